@@ -1,0 +1,19 @@
+"""Errors whose message is written for the user: what is wrong, where, and how to mend it."""
+
+
+class BakeoffError(Exception):
+    """Base of every error that Bakeoff raises on purpose."""
+
+
+class InputError(BakeoffError, ValueError):
+    """Bad input or usage, found before any paid call."""
+
+
+class WorkspaceError(BakeoffError):
+    """The workspace cannot be opened, read or written."""
+
+
+def missing_extra(extra: str, needed_for: str) -> InputError:
+    return InputError(
+        f"{needed_for} needs the '{extra}' extra. In your clone of Bakeoff, run: pip install \".[{extra}]\""
+    )

@@ -1,0 +1,20 @@
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    method: str
+    """How the interval was made, in a few words."""
+    n: int
+    """The cases used."""
+    left_out: int = 0
+    """The cases that had no usable outcome."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

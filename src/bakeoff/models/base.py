@@ -1,0 +1,76 @@
+"""What the engine needs from a model. A provider implements `Model` and raises `CallError`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from bakeoff.core import Cause, Message
+
+Task = Literal["chat", "complete", "score", "embed"]
+Finish = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    task: Task = "chat"
+    """`complete` continues the one message's raw text. `score` rates the conversation, and `embed` embeds
+    the one message; both answer in `Reply.values`."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for the reply. A wish: a server without structured output is asked without it."""
+    max_tokens: int | None = None
+    temperature: float | None = None
+    """Only ever what the user set."""
+    prefer_greedy: bool = False
+    """Ask for temperature 0 where the model allows it, and go without where it does not."""
+    accept_cut_off: bool = False
+    """The start of the reply is all that is wanted, so running out of room is no failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    finish: Finish = "stop"
+    values: tuple[float, ...] = ()
+    input_tokens: int = 0
+    """All of them, those read from or written to the provider's prompt cache included."""
+    output_tokens: int = 0
+    """Reasoning included."""
+    cost: float | None = None
+    """US dollars; 0 for a local model, None where the price is unknown."""
+
+
+class CallError(Exception):
+    """A call that brought no reply. Its cause decides whether the engine retries, moves on or stops.
+
+    The message is stored and shown, so it must hold no key.
+    """
+
+    def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
+        super().__init__(cause, message, retry_after)
+        self.cause = cause
+        self.message = message
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Model(Protocol):
+    name: str
+    """As the user wrote it, less any credentials. Stored and shown."""
+    tasks: frozenset[Task]
+    concurrency: int
+    """How many calls to keep in flight unless the user says otherwise."""
+
+    async def open(self) -> str | None:
+        """Get ready, and return what identifies this model in a call's key: its endpoint and name, or its
+        digest. None means that its replies must not be reused by a later run."""
+
+    async def call(self, request: Request) -> Reply:
+        """Make one attempt. Retries and timeouts are the engine's job."""
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """US dollars for a call of this size, or None if unknown."""
+
+    async def aclose(self) -> None: ...
