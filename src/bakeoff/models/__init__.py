@@ -1,0 +1,7 @@
+"""Models: one small async protocol, and a file for each provider that implements it."""
+
+from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.models.function import cached
+from bakeoff.models.registry import ModelSpec, is_model_name, resolve
+
+__all__ = ["CallError", "Model", "ModelSpec", "Reply", "Request", "cached", "is_model_name", "resolve"]

@@ -1,0 +1,125 @@
+"""From what a user calls a model to the object that calls it."""
+
+import difflib
+import importlib
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TypeGuard, cast
+
+from bakeoff.core import InputError
+from bakeoff.models.address import Address, without_credentials
+from bakeoff.models.base import Model
+from bakeoff.models.function import FunctionModel
+
+ModelSpec = str | Model | Callable[[str], str] | Callable[[str], Awaitable[str]]
+
+# Each is a class in the module of the provider's name.
+_BUILT_IN = {
+    "anthropic": "AnthropicModel",
+    "azure": "AzureModel",
+    "gemini": "GeminiModel",
+    "groq": "GroqModel",
+    "ollama": "OllamaModel",
+    "openai": "OpenAIModel",
+    "openrouter": "OpenRouterModel",
+    "together": "TogetherModel",
+    "vertex": "VertexModel",
+    "vllm": "VllmModel",
+}
+_BRANDS = {
+    "gpt": "openai",
+    "chatgpt": "openai",
+    "claude": "anthropic",
+    "gemini": "gemini",
+    "google": "gemini",
+    "huggingface": "hf",
+}
+_MEMBERS = ("name", "tasks", "concurrency", "open", "call", "price", "aclose")
+
+
+def resolve(spec: ModelSpec, *, trust_remote_code: bool = False) -> Model:
+    """The model for `provider:name[@base-url]`, `embedded`, a function, or a `Model`. Calls nothing."""
+    if isinstance(spec, str):
+        return _named(spec.strip(), trust_remote_code)
+    if _is_model(spec):
+        return spec
+    if callable(spec):
+        return FunctionModel(spec)
+    raise InputError(
+        "A model is a name such as 'ollama:llama3.2', or a function from text to text, "
+        f"not {type(spec).__name__}."
+    )
+
+
+def is_model_name(text: str) -> bool:
+    """Whether the text starts with a known provider and a colon, or is `embedded`."""
+    provider, colon, _ = text.strip().lower().partition(":")
+    return provider in _providers() if colon else provider == "embedded"
+
+
+def _is_model(spec: object) -> TypeGuard[Model]:
+    return all(hasattr(spec, member) for member in _MEMBERS)
+
+
+@cache
+def _plugins() -> dict[str, EntryPoint]:
+    return {entry.name.lower(): entry for entry in entry_points(group="bakeoff.providers")}
+
+
+def _providers() -> list[str]:
+    return sorted({*_BUILT_IN, "hf", *_plugins()})
+
+
+def _built_in(module: str, name: str) -> Callable[..., Model]:
+    return cast(Callable[..., Model], getattr(importlib.import_module(f"bakeoff.models.{module}"), name))
+
+
+def _named(text: str, trust_remote_code: bool) -> Model:
+    if not is_model_name(text):
+        raise _unknown(without_credentials(text))
+    if text.lower() == "embedded":
+        return _built_in("embedded", "EmbeddedJudge")()
+    address = Address.parse(text)
+    if address.provider == "hf":
+        if address.url:
+            raise InputError(f"'{address}': hf: runs in this process. For a server, use vllm: or openai:.")
+        return _built_in("hf", "HubModel")(address.model, trust_remote_code=trust_remote_code)
+    if address.provider in _BUILT_IN:
+        return _built_in(address.provider, _BUILT_IN[address.provider])(address)
+    return _from_plugin(address)
+
+
+def _from_plugin(address: Address) -> Model:
+    entry = _plugins()[address.provider]
+    try:
+        factory = entry.load()
+    except Exception as error:
+        raise InputError(f"The provider '{entry.name}' ({entry.value}) failed to load: {error}") from error
+    model = factory(address.model, address.url)
+    if not _is_model(model):
+        missing = ", ".join(member for member in _MEMBERS if not hasattr(model, member))
+        raise InputError(f"The provider '{entry.name}' ({entry.value}) gave a model without {missing}.")
+    return model
+
+
+def _unknown(text: str) -> InputError:
+    guess = _near_miss(text)
+    return InputError(
+        f"'{text}' names no known provider. "
+        + (f"Did you mean '{guess}'? " if guess else "")
+        + "Write provider:name, such as openai:gpt-6-luna, anthropic:claude-haiku-5-5, ollama:llama3.2 or "
+        f"openai:NAME@http://localhost:8080/v1. Providers: {', '.join(_providers())}; or use 'embedded'."
+    )
+
+
+def _near_miss(text: str) -> str | None:
+    if difflib.get_close_matches(text.lower(), ["embedded"], cutoff=0.75):
+        return "embedded"
+    for separator in ":/":
+        prefix, _, name = text.partition(separator)
+        for close in difflib.get_close_matches(prefix.lower(), [*_providers(), *_BRANDS], 1, cutoff=0.75):
+            if name or prefix.lower() in _providers():
+                return f"{_BRANDS.get(close, close)}:{name or 'NAME'}"
+    brand = _BRANDS.get(text.lower().partition("-")[0])
+    return f"{brand}:{text}" if brand else None

@@ -1,0 +1,180 @@
+"""What all models behind a server share: wishes that a server may refuse, prices, and hiding keys."""
+
+import asyncio
+import base64
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from bakeoff.core import Cause, Image
+from bakeoff.models.address import Address
+from bakeoff.models.base import CallError, Reply, Request, Task
+from bakeoff.models.endpoint import Endpoint, Service, locate
+from bakeoff.models.prices import PriceList
+
+_LONGEST_MESSAGE = 700
+# The fields of a request that it can do without, and how a server's complaint names each.
+_WISHES = {
+    "schema": re.compile(r"schema|format|structured|output_config|grammar|json[ _]mode|mime.?type", re.I),
+    "prefer_greedy": re.compile(r"temperature", re.I),
+}
+_NO_WISH: dict[str, Any] = {"schema": None, "prefer_greedy": False}
+
+
+class RemoteModel(ABC):
+    service: ClassVar[Service]
+    priced_as: ClassVar[str | None] = None
+    """The provider's id in genai-prices."""
+    tasks: frozenset[Task] = frozenset({"chat"})
+    concurrency = 16
+
+    def __init__(self, address: Address) -> None:
+        self.name = str(address)
+        self.model = address.model
+        self.endpoint = self._locate(address)
+        self.prices = PriceList(address.model, self.priced_as, free=self.service.self_hosted)
+        self._provider = address.provider
+        self._granted: set[str] = set()
+        self._refused: set[str] = set()
+
+    def _locate(self, address: Address) -> Endpoint:
+        return locate(address, self.service)
+
+    @abstractmethod
+    async def _send(self, request: Request) -> Reply:
+        """One exchange with the server, with the request exactly as given."""
+
+    @abstractmethod
+    async def aclose(self) -> None:
+        """Close connections. A later call opens new ones, in whichever event loop is then running."""
+
+    async def open(self) -> str | None:
+        return f"{self._provider}:{self.model}@{self.endpoint.identity}"
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self.prices.cost(input_tokens, output_tokens)
+
+    async def call(self, request: Request) -> Reply:
+        if request.task not in self.tasks:
+            can = ", ".join(sorted(self.tasks))
+            raise CallError(Cause.SETUP, f"{self.name} cannot do the task '{request.task}', only: {can}.")
+        if request.task != "chat" and any(message.images for message in request.messages):
+            raise CallError(Cause.REJECTED, f"{self.name} takes no images for the task '{request.task}'.")
+        try:
+            return await self._negotiate(request)
+        except CallError as error:
+            raise self.explain(error, request) from None
+
+    async def _negotiate(self, request: Request) -> Reply:
+        """Send the request, giving up wishes while the server rejects it. A rejected call costs nothing."""
+        wishes = [wish for wish in _WISHES if getattr(request, wish) != _NO_WISH[wish]]
+        dropped = self._refused.intersection(wishes)
+        blamed = None
+        while True:
+            kept = [wish for wish in wishes if wish not in dropped]
+            try:
+                reply = await self._send(
+                    replace(request, **{wish: _NO_WISH[wish] for wish in dropped}) if dropped else request
+                )
+            except CallError as error:
+                named = _named_wish(error, request, kept)
+                blamed = named or self._suspect(error, request, kept)
+                if blamed is None:
+                    raise
+                dropped.add(blamed)
+                if named and error.cause is not Cause.SERVER and named not in self._granted:
+                    self._refused.add(named)
+            else:
+                # A guess is remembered only once it has proved right.
+                if blamed and blamed not in self._granted:
+                    self._refused.add(blamed)
+                self._granted.update(kept)
+                return reply
+
+    def _suspect(self, error: CallError, request: Request, wishes: list[str]) -> str | None:
+        """Some servers reject a field without naming it."""
+        if error.cause is not Cause.REJECTED or _refuses_setting(error, request):
+            return None
+        return next((wish for wish in wishes if wish not in self._granted), None)
+
+    def explain(self, error: CallError, request: Request | None = None) -> CallError:
+        """The error as it is stored and shown: one short line with no key, and what to do about it."""
+        cause = Cause.SETUP if request and _refuses_setting(error, request) else error.cause
+        message = " ".join(self.endpoint.scrub(error.message).split())
+        if len(message) > _LONGEST_MESSAGE:
+            message = message[:_LONGEST_MESSAGE] + "…"
+        if advice := self._advice(error):
+            message = f"{message.rstrip('.')}. {advice}"
+        return CallError(cause, well_formed(message), error.retry_after)
+
+    def _advice(self, error: CallError) -> str:
+        if error.cause is Cause.AUTH:
+            return self.endpoint.key_advice
+        if error.message.startswith("HTTP 404"):
+            return f"Check the model name '{self.model}' and the base URL {self.endpoint.url}."
+        return ""
+
+    def _unreachable(self, error: BaseException) -> CallError:
+        """Judged by the root cause: the SDKs' aiohttp transport calls a dropped connection a timeout."""
+        timed_out = False
+        detail = ""
+        link: BaseException | None = error
+        while link and not isinstance(link, asyncio.CancelledError):
+            timed_out = isinstance(link, TimeoutError)
+            detail = str(link) or type(link).__name__
+            link = link.__cause__
+        cause = Cause.TIMEOUT if timed_out else Cause.CONNECTION
+        return CallError(cause, f"No reply from {self.endpoint.url}: {detail}")
+
+
+def _named_wish(error: CallError, request: Request, wishes: list[str]) -> str | None:
+    if error.cause not in (Cause.REJECTED, Cause.SETUP, Cause.SERVER) or _refuses_setting(error, request):
+        return None
+    if not error.message.startswith(("HTTP 4", "HTTP 500", "HTTP 501", "The server reported")):
+        return None
+    return next((wish for wish in wishes if _WISHES[wish].search(error.message)), None)
+
+
+def _refuses_setting(error: CallError, request: Request) -> bool:
+    if error.cause is not Cause.REJECTED:
+        return False
+    message = error.message.lower()
+    if request.temperature is not None and "temperature" in message:
+        return True
+    # A limit that is merely too high may be one call's retry with more room, so it stops nothing.
+    return request.max_tokens is not None and bool(re.search(r"unsupported parameter.{0,4}max_", message))
+
+
+def temperature(request: Request) -> float | None:
+    if request.temperature is None and request.prefer_greedy:
+        return 0
+    return request.temperature
+
+
+def encoded(image: Image) -> str:
+    return base64.b64encode(image.data).decode()
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """The fields that have a value: a parameter that nobody set is not sent."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no file or database can."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def count(usage: Any, *names: str) -> int:
+    """The sum of these token counts, any of which may be absent or null."""
+    return sum(int((usage or {}).get(name) or 0) for name in names)
+
+
+def numbers(values: Iterable[Any]) -> tuple[float, ...]:
+    result = tuple(map(float, values))
+    if isinstance(values, str) or not result or not all(map(math.isfinite, result)):
+        raise ValueError("not a list of finite numbers")
+    return result

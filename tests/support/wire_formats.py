@@ -1,0 +1,198 @@
+"""The request, reply and error bodies of each provider, for `support.wire`."""
+
+import json
+from dataclasses import dataclass
+
+ROUTES = {
+    "/chat/completions": ("openai", "chat"),
+    "/completions": ("openai", "complete"),
+    "/embeddings": ("openai", "embed"),
+    "/classify": ("openai", "score"),
+    "/v1/messages": ("anthropic", "chat"),
+    ":generateContent": ("google", "chat"),
+    ":batchEmbedContents": ("google", "embed"),
+    ":embedContent": ("google", "embed"),
+    ":predict": ("google", "embed"),
+    "/api/chat": ("ollama", "chat"),
+    "/api/generate": ("ollama", "complete"),
+    "/api/embed": ("ollama", "embed"),
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    dialect: str
+    """`openai`, `anthropic`, `google` or `ollama`."""
+    task: str
+    model: str
+    messages: list
+    """`{"role", "content"}` with plain text, whatever the dialect; a system prompt comes first."""
+    body: dict
+    raw: bytes
+    path: str
+    headers: dict
+    """Names are in lower case."""
+
+    @property
+    def text(self):
+        """Every message's text, joined."""
+        return "\n\n".join(message["content"] for message in self.messages)
+
+    @property
+    def schema(self):
+        """The JSON Schema that the reply was asked to follow, if any."""
+        return (
+            self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+            or self.body.get("output_config", {}).get("format", {}).get("schema")
+            or self.body.get("generationConfig", {}).get("responseJsonSchema")
+            or self.body.get("format")
+        )
+
+    @property
+    def temperature(self):
+        return self._setting("temperature")
+
+    @property
+    def max_tokens(self):
+        return self._setting("max_tokens", "max_completion_tokens", "maxOutputTokens", "num_predict")
+
+    def _setting(self, *names):
+        settings = {**self.body, **self.body.get("options", {}), **self.body.get("generationConfig", {})}
+        return next((settings[name] for name in names if name in settings), None)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str | None = ""
+    finish: str = "stop"
+    input_tokens: int = 100
+    output_tokens: int = 20
+    thinking: str | None = None
+
+
+def parse(path, headers, raw):
+    route = path.partition("?")[0]
+    for ending, (dialect, task) in ROUTES.items():
+        if route.endswith(ending):
+            body = json.loads(raw)
+            model = body.get("model") or route.rpartition("/")[2].rpartition(":")[0]
+            return Call(dialect, task, model, _messages(body), body, raw, path, headers)
+    return None
+
+
+def _messages(body):
+    system = body.get("system") or body.get("systemInstruction")
+    turns = body.get("messages") or body.get("contents") or body.get("requests") or body.get("instances")
+    turns = turns or [{"content": body.get("prompt") or body.get("input") or body.get("content")}]
+    messages = [
+        {"role": turn.get("role", "user").replace("model", "assistant"), "content": _text(turn)}
+        for turn in turns
+    ]
+    return [{"role": "system", "content": _text(system)}, *messages] if system else messages
+
+
+def _text(part):
+    if isinstance(part, list):
+        return "".join(map(_text, part))
+    if isinstance(part, dict):
+        return _text(part.get("text") or part.get("content") or part.get("parts"))
+    return part or ""
+
+
+def reply(call, outcome):
+    if call.task in ("embed", "score"):
+        return _values(call, list(outcome))
+    answer = outcome if isinstance(outcome, Answer) else Answer(outcome)
+    return {"openai": _openai, "anthropic": _anthropic, "google": _google, "ollama": _ollama}[call.dialect](
+        call, answer
+    )
+
+
+def _values(call, values):
+    if call.dialect == "ollama":
+        return {"embeddings": [values], "prompt_eval_count": 100}
+    if call.path.endswith(":predict"):
+        statistics = {"token_count": 100, "truncated": False}
+        return {"predictions": [{"embeddings": {"values": values, "statistics": statistics}}]}
+    if call.path.endswith(":embedContent"):
+        return {"embedding": {"values": values}}
+    if call.dialect == "google":
+        return {"embeddings": [{"values": values}]}
+    item = {"index": 0, "probs" if call.task == "score" else "embedding": values}
+    return {"object": "list", "data": [item], "usage": {"prompt_tokens": 100, "total_tokens": 100}}
+
+
+def _openai(call, answer):
+    choice = {"index": 0, "finish_reason": answer.finish.replace("refusal", "content_filter")}
+    if call.task == "complete":
+        choice["text"] = answer.text
+    else:
+        choice["message"] = {"role": "assistant", "content": answer.text, "refusal": None}
+        if answer.thinking:
+            choice["message"]["reasoning_content"] = answer.thinking
+    usage = {
+        "prompt_tokens": answer.input_tokens,
+        "completion_tokens": answer.output_tokens,
+        "total_tokens": answer.input_tokens + answer.output_tokens,
+    }
+    kind = "text_completion" if call.task == "complete" else "chat.completion"
+    return {
+        "id": "c1",
+        "object": kind,
+        "created": 1,
+        "model": call.model,
+        "choices": [choice],
+        "usage": usage,
+    }
+
+
+def _anthropic(call, answer):
+    blocks = [{"type": "thinking", "thinking": answer.thinking, "signature": "s"}] if answer.thinking else []
+    if answer.text is not None:
+        blocks.append({"type": "text", "text": answer.text})
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": call.model,
+        "content": blocks,
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(answer.finish, answer.finish),
+        "usage": {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens},
+    }
+
+
+def _google(call, answer):
+    parts = [{"text": answer.thinking, "thought": True}] if answer.thinking else []
+    if answer.text is not None:
+        parts.append({"text": answer.text})
+    finish = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}.get(answer.finish, answer.finish)
+    content = {"role": "model", "parts": parts} if parts else {"role": "model"}
+    return {
+        "candidates": [{"content": content, "finishReason": finish}],
+        "usageMetadata": {
+            "promptTokenCount": answer.input_tokens,
+            "candidatesTokenCount": answer.output_tokens,
+        },
+    }
+
+
+def _ollama(call, answer):
+    message = {"role": "assistant", "content": answer.text or "", "thinking": answer.thinking or ""}
+    return {
+        "model": call.model,
+        **({"response": answer.text} if call.task == "complete" else {"message": message}),
+        "done": True,
+        "done_reason": answer.finish,
+        "prompt_eval_count": answer.input_tokens,
+        "eval_count": answer.output_tokens,
+    }
+
+
+def error(call, status, message, code):
+    if call.dialect == "ollama":
+        return {"error": message}
+    if call.dialect == "anthropic":
+        return {"type": "error", "error": {"type": code or "api_error", "message": message}}
+    if call.dialect == "google":
+        return {"error": {"code": status, "message": message, "status": code or "UNKNOWN"}}
+    return {"error": {"message": message, "type": code or "server_error", "param": None, "code": code}}
