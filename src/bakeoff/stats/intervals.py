@@ -66,11 +66,11 @@ def win_rate(outcomes: ArrayLike, *, alpha: float = 0.05) -> Estimate:
     return Estimate(trials.rate, *trials.limits(alpha), method, len(used), len(given) - len(used))
 
 
-def p_value(outcomes: ArrayLike) -> float:
-    """Two-sided, against a win rate of 50%: below 0.05 just when `win_rate` excludes 50%."""
+def p_value(outcomes: ArrayLike, *, alpha: float = 0.05) -> float:
+    """Two-sided, against a win rate of 50%: below `alpha` just when `win_rate` excludes 50%."""
     given = numbers(outcomes, "outcomes", UNIT)
     used = given[complete(outcomes=given)]
-    return as_trials(float(used.mean()), float(used.var()), len(used), 0.05).p_value()
+    return as_trials(float(used.mean()), float(used.var()), len(used), alpha).p_value()
 
 
 def mean(values: ArrayLike, *, bounds: Bounds | None, alpha: float = 0.05) -> Estimate:
