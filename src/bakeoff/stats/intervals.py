@@ -10,6 +10,8 @@ from scipy import special
 from bakeoff.core import Estimate, InputError
 from bakeoff.stats.arrays import UNIT, Bounds, Floats, check_alpha, complete, numbers
 
+_MANY_CASES = 5000
+
 
 @dataclass(frozen=True, slots=True)
 class Trials:
@@ -100,6 +102,7 @@ def bootstrap(
     per_case: ArrayLike,
     *,
     seed: int = 0,
+    bounds: Bounds | None = None,
     resamples: int = 1000,
     alpha: float = 0.05,
 ) -> Estimate:
@@ -107,6 +110,7 @@ def bootstrap(
 
     `per_case` has one row of counts per case; a row with a NaN is left out. `statistic` gets the column
     totals as floats. For a paired difference, put both systems' counts side by side in each row.
+    `bounds` is the figure's scale: where the resamples do not vary, it keeps the rough interval inside.
     """
     check_alpha(alpha)
     given = np.asarray(per_case, dtype=np.float64)
@@ -121,10 +125,12 @@ def bootstrap(
         rows = np.add.reduceat(rng.permutation(rows), np.arange(_MANY_CASES) * n // _MANY_CASES)
     draws = [statistic(resample_counts(len(rows), rng) @ rows) for _ in range(resamples)]
     low, high = percentile_limits(np.array(draws), n, alpha)
+    if _no_spread(high - low, value):
+        rough = _rough(value, n, alpha)
+        floor, ceiling = bounds or (-np.inf, np.inf)
+        low, high = min(value, max(rough.low, floor)), max(value, min(rough.high, ceiling))
+        return replace(rough, low=float(low), high=float(high), left_out=len(given) - n)
     return Estimate(value, min(low, value), max(high, value), "bootstrap over cases", n, len(given) - n)
-
-
-_MANY_CASES = 5000
 
 
 def resample_counts(n: int, rng: np.random.Generator) -> Floats:
@@ -152,9 +158,17 @@ def _bounded(values: Floats, bounds: Bounds, alpha: float) -> Estimate:
 
 def _unbounded(values: Floats, alpha: float) -> Estimate:
     n, value = len(values), float(values.mean())
-    if np.ptp(values) > 1e-12 * abs(value):
-        half = t_quantile(n - 1, alpha) * float(values.std(ddof=1)) / n**0.5
-        return Estimate(value, value - half, value + half, "Student's t", n)
+    if _no_spread(float(np.ptp(values)), value):
+        return _rough(value, n, alpha)
+    half = t_quantile(n - 1, alpha) * float(values.std(ddof=1)) / n**0.5
+    return Estimate(value, value - half, value + half, "Student's t", n)
+
+
+def _no_spread(spread: float, value: float) -> bool:
+    return spread <= 1e-12 * abs(value)
+
+
+def _rough(value: float, n: int, alpha: float) -> Estimate:
     # Zero width would let one case pass a gate. Suppose instead that the share of cases which n draws
     # could have missed has the opposite sign: as in the sign test, it takes six cases to exclude zero.
     half = 2 * (abs(value) or 1.0) * (1 - (alpha / 2) ** (1 / n))
