@@ -17,8 +17,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support import simulations as sim
 
-from bakeoff.stats import human_corrected
+from bakeoff.stats import human_corrected, win_rate
+from bakeoff.stats.intervals import mean
 from bakeoff.stats.ranking import bradley_terry
+from bakeoff.stats.sequential import cases_to_decide
 
 
 def at_least(name, value, bar, form=".1%"):
@@ -42,6 +44,28 @@ def intervals():
     yield noted(f"Win rate: worst of {len(cells)} cells, (n, rate, ties) = {worst}", cells[worst])
     false = max(sim.exact_false_winner(n, ties) for n, ties in product(range(1, 41), (0, 0.1, 0.3, 0.6, 0.9)))
     yield at_most("Win rate: false winner, worst of n = 1 to 40, exact", false, 0.05)
+
+
+def means():
+    rng = np.random.default_rng(0)
+    for n in (30, 150):
+        ratings = rng.choice([5, 4, 1], (4000, n), p=[0.75, 0.2, 0.05])
+        hits = [sim.covers(mean(sample, bounds=(1, 5)), 4.6) for sample in ratings]
+        yield noted(f"Mean: coverage, lopsided 1-5 ratings, {n} cases", np.mean(hits))
+        hits = [sim.covers(mean(sample, bounds=(0, 1)), 0.05) for sample in rng.beta(0.5, 9.5, (4000, n))]
+        yield noted(f"Mean: coverage, skewed 0-1 scores, {n} cases", np.mean(hits))
+
+
+def power():
+    rng = np.random.default_rng(0)
+    decided = np.mean([win_rate(sim.draw_outcomes(rng, 805, 0.55)).low > 0.5 for _ in range(4000)])
+    yield noted("Win rate at a true 55%: decided by one look at 805 cases", decided)
+    for rate in (0.7, 0.6, 0.55):
+        yield noted(f"Win rate of {rate:.0%}: cases until it is a win", _cases_to_win(rate), "d")
+
+
+def _cases_to_win(rate):
+    return 20 + cases_to_decide(np.arange(20) < round(20 * rate))
 
 
 def sequential():
@@ -134,7 +158,8 @@ def _ppi_gap(rng):
 
 
 def main(wanted):
-    sections = {f.__name__: f for f in (intervals, sequential, recorded, corrections, ranking, audits, peers)}
+    checks = intervals, means, power, sequential, recorded, corrections, ranking, audits, peers
+    sections = {check.__name__: check for check in checks}
     if set(wanted) - set(sections):
         sys.exit(f"The sections are: {', '.join(sections)}")
     missed = False
