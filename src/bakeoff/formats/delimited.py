@@ -13,7 +13,7 @@ from typing import TextIO
 
 from bakeoff.core import InputError
 from bakeoff.formats import csv_export, limits
-from bakeoff.formats.grid import SAMPLE_ROWS, Grid, NumberedRow, filled, header_index, known_names
+from bakeoff.formats.grid import SAMPLE_ROWS, Cells, Grid, NumberedRow, filled, header_index, known_names
 from bakeoff.formats.source import Notes, Source, check_row, not_utf8, open_text
 
 _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
@@ -41,23 +41,23 @@ def read_delimited(path: Path, name: str, words: frozenset[str], notes: Notes) -
     usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
     separators = [declared[1]] if declared else [usual, *(s for s in _SEPARATORS if s != usual)]
     samples = {separator: _sample(start, separator) for separator in separators}
-    separator = max(samples, key=lambda separator: _fit(samples[separator], words))
+    exported = any(_is_export(path, start, first) for first in samples.get(",", [])[:1])
+    separator = "," if exported else max(samples, key=lambda separator: _fit(samples[separator], words))
     sample = samples[separator]
     if not sample:
         raise InputError(f"{name} has no rows. It needs a header row, and then a row for each case.")
 
-    exported = separator == "," and _is_export(path, start, sample[0])
     index = 0 if exported else header_index(sample, words)
     dialect = _Dialect(separator, exported=exported)
     if exported:
         sample[0] = (1, [csv_export.unguarded(cell or "") for cell in sample[0][1]])
-    elif all(_is_spaced(row) for row in sample[index : index + 2]):
+    elif _is_spaced([cells for _, cells in sample[index:]]):
         dialect = replace(dialect, spaced=True)
         sample = _sample(start, separator, spaced=True)
     grid = Grid(name, sample, index, notes)
 
     def body() -> Iterator[NumberedRow]:
-        with closing(_parse(path, name, dialect, grid.header_row)) as rows:
+        with closing(_parse(path, name, dialect, grid.header_row, notes)) as rows:
             yield from _aligned(rows, grid.width, len(sample[index][1]), name, separator)
 
     return Source(grid.header, lambda: grid.records(body()), text_only=True)
@@ -83,9 +83,10 @@ def _fit(sample: list[NumberedRow], words: frozenset[str]) -> tuple[int, float, 
     return (known, sum(len(cells) == width for cells in table) / len(sample), width)
 
 
-def _is_spaced(row: NumberedRow) -> bool:
-    cells = [cell for cell in row[1][1:] if cell]
-    return bool(cells) and all(cell.startswith(" ") for cell in cells)
+def _is_spaced(table: list[Cells]) -> bool:
+    """Every later name in the header follows a space, and so does some cell below."""
+    header, *rows = ([cell.startswith(" ") for cell in cells[1:] if cell] for cells in table)
+    return bool(header) and all(header) and any(map(any, rows))
 
 
 def _is_export(path: Path, start: str, first: NumberedRow) -> bool:
@@ -96,7 +97,9 @@ def _is_export(path: Path, start: str, first: NumberedRow) -> bool:
         )
 
 
-def _parse(path: Path, name: str, dialect: _Dialect, header_row: int) -> Generator[NumberedRow, None, None]:
+def _parse(
+    path: Path, name: str, dialect: _Dialect, header_row: int, notes: Notes
+) -> Generator[NumberedRow, None, None]:
     """The rows below the header. Line ends in a cell become \\n, unless Bakeoff wrote them."""
     number, size = 1, 0
     row_lines: list[str] = []
@@ -125,11 +128,22 @@ def _parse(path: Path, name: str, dialect: _Dialect, header_row: int) -> Generat
                 if dialect.exported:
                     yield number, csv_export.restored(cells, "".join(row_lines))
                 else:
+                    if _may_be_rows(row_lines, len(cells), dialect.separator):
+                        notes.add(
+                            "quote",
+                            f"{name}, row {number} spans {len(row_lines)} lines that each look like a row. It is "
+                            "read as one row; if it should be more, remove the stray double quote.",
+                        )
                     yield number, [cell or None for cell in cells]
                 number += 1
                 row_lines.clear()
         except csv.Error as error:
             raise InputError(f"{name}, row {number}: {_explained(error)}") from None
+
+
+def _may_be_rows(lines: list[str], cells: int, separator: str) -> bool:
+    """Two stray quotes in one column make valid CSV of the rows between them."""
+    return len(lines) > 1 and cells > 1 and all(line.count(separator) == cells - 1 for line in lines)
 
 
 def _explained(error: csv.Error) -> str:

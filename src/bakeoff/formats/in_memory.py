@@ -64,7 +64,8 @@ def read_dicts(items: Iterable[Any], name: str) -> Source:
         for number, item in enumerate(items, 1):
             if not isinstance(item, Mapping):
                 raise InputError(
-                    f'{name}, row {number} is {excerpt(item)}, not a dict. Write each row like {{"prompt": "..."}}.'
+                    f"{name}, row {number} is {excerpt(item)}, not a dict. "
+                    'Write each row like {"prompt": "..."}.'
                 )
             yield number, {storable(str(key)): cell for key, cell in item.items()}
 

@@ -176,5 +176,5 @@ class _Stream:
     def _invalid(self, error: json.JSONDecodeError) -> InputError:
         return InputError(
             f"{self._name}, row {max(self._row, 1)} is not valid JSON: {_cause(error)} "
-            f"(line {self._lines_passed + error.lineno}). Mend it there, or see whether the file was cut short."
+            f"(line {self._lines_passed + error.lineno}). Mend it, or see if the file was cut short."
         )

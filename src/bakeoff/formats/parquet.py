@@ -53,8 +53,9 @@ def _reading(name: str) -> Iterator["DuckDBPyConnection"]:
         cause = str(error).partition("\n")[0]
         if "Out of Memory" in str(error):
             raise InputError(
-                f"{name} has rows that unpack to more than the limit of {limits.PARQUET_MEMORY_BYTES // limits.MB} "
-                "MB at once. Write it with smaller row groups, or as JSON Lines."
+                f"{name} has rows that unpack to more than the limit of "
+                f"{limits.PARQUET_MEMORY_BYTES // limits.MB} MB at once. "
+                "Write it with smaller row groups, or as JSON Lines."
             ) from None
         raise InputError(f"{name} cannot be read as Parquet ({cause}). Write or download it again.") from None
 
@@ -109,7 +110,7 @@ def write_parquet(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Pa
     import duckdb
 
     kinds: list[set[str]] = [set() for _ in header]
-    longest = 1
+    longest = 1 << 24  # DuckDB's own default
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bakeoff-") as folder:
         spool = Path(folder, "rows.jsonl")
         with spool.open("wb") as file:
@@ -125,7 +126,7 @@ def write_parquet(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Pa
             with _connect() as connection:
                 connection.execute(
                     f"COPY (SELECT {select} FROM read_json($spool, format = 'newline_delimited', "
-                    f"columns = {columns}, hive_partitioning = false, maximum_object_size = {max(longest + 1, 1 << 24)})) "
+                    f"columns = {columns}, hive_partitioning = false, maximum_object_size = {longest + 1})) "
                     "TO $path (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 2048, USE_TMP_FILE false)",
                     {"spool": _literal(spool), "path": str(path.absolute())},
                 )

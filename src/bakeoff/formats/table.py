@@ -58,7 +58,7 @@ class Table:
         self._columns = Columns(name, source.header, columns)
 
     def column(self, name: str) -> str | None:
-        """The header that serves a field, or that matches another name whatever its case, spaces or hyphens."""
+        """The header that serves a field, or matches another name whatever its case, spaces or hyphens."""
         return self._columns.find(name)
 
     def records(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -149,8 +149,9 @@ class Table:
         if len(references) > 1:
             self._notes.add(
                 "references",
-                f"{record.where}, column {excerpt(column)}: a list is read as several references, any of which "
-                'will do. If the list itself is the answer, write it as one text in a list: ["[1, 2]"].',
+                f"{record.where}, column {excerpt(column)}: a list is read as several references, "
+                "any of which will do. "
+                'If the list itself is the answer, write it as one text in a list: ["[1, 2]"].',
             )
         return references
 
