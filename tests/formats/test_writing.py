@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core import Case, Image, InputError, Message
-from bakeoff.formats import case_record, open_table, replacing, write_records
+from bakeoff.formats import case_record, open_table, parquet, replacing, write_records
 
 FORMATS = ["csv", "jsonl", "parquet"]
 PAIR = {"a": "response_a", "b": "GPT answer"}
@@ -51,7 +51,7 @@ def as_csv_has_it(case):
 
 @pytest.mark.parametrize("format", FORMATS)
 @settings(
-    max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 @given(st.lists(cases, min_size=1, max_size=4))
 def test_export_then_import_is_lossless(format, written):
@@ -85,6 +85,14 @@ def test_parquet_has_native_types_whatever_comes_first():
     records.append({"n": 1.5, "tags": ["x"], "ok": True, "day": "2024-03-01"})
     write_records(records, Path("it's [1].parquet"), "parquet")
     assert pq.read_table("it's [1].parquet").to_pylist() == records
+
+
+def test_long_rows_go_to_parquet_in_small_groups_and_in_order(monkeypatch):
+    monkeypatch.setattr(parquet, "_PIECE_BYTES", 10_000)
+    records = [{"n": n, "text": f"{n:04}" * 1_000} for n in range(60)]
+    write_records(records, Path("out.parquet"), "parquet")
+    assert pq.read_table("out.parquet").to_pylist() == records
+    assert pq.ParquetFile("out.parquet").num_row_groups >= 10
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -131,8 +131,8 @@ def _parse(
                     if _may_be_rows(row_lines, len(cells), dialect.separator):
                         notes.add(
                             "quote",
-                            f"{name}, row {number} spans {len(row_lines)} lines that each look like a row. It is "
-                            "read as one row; if it should be more, remove the stray double quote.",
+                            f"{name}, row {number} spans {len(row_lines)} lines that all look like a row. "
+                            "It is read as one; if it should be more, remove the stray double quote.",
                         )
                     yield number, [cell or None for cell in cells]
                 number += 1

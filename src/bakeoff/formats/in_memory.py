@@ -100,14 +100,14 @@ def _read_pandas(frame: Any, name: str) -> Source:
     return Source(header, lambda: _zipped(header, zip(*(_cells(c) for _, c in frame.items()), strict=True)))
 
 
-def _cells(series: Any) -> Iterable[Any]:
+def _cells(series: Any) -> Any:
     if series.dtype.kind != "f":
-        return iter(series)
+        return series
     # One missing value turns a column of integers into floats, and the answer 7 must not become "7.0".
     present = series.dropna()
     if len(present) < len(series) and ((present % 1 == 0) & (present.abs() < 2**53)).all():
-        return iter(series.astype("Int64"))
-    return iter(series.array)  # NumPy's own scalars: a float32 0.1 keeps its short spelling
+        return series.astype("Int64")
+    return series.array  # NumPy's own scalars: a float32 0.1 keeps its short spelling
 
 
 def _arrow_rows(table: Any) -> Iterable[Iterable[Any]]:

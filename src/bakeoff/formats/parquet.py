@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,12 @@ from bakeoff.core import InputError
 from bakeoff.formats import limits
 from bakeoff.formats.in_memory import header_of
 from bakeoff.formats.source import Rows, Source
-from bakeoff.formats.values import json_value, number
+from bakeoff.formats.values import number
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_PIECE_BYTES = 16 * limits.MB
 _FROM = "FROM read_parquet(?, hive_partitioning = false)"
 
 
@@ -110,28 +112,44 @@ def write_parquet(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Pa
     import duckdb
 
     kinds: list[set[str]] = [set() for _ in header]
-    longest = 1 << 24  # DuckDB's own default
+
+    def line(row: Sequence[Any]) -> bytes:
+        for seen, value in zip(kinds, row, strict=True):
+            if value is not None:
+                seen.add(_kind(value))
+        return json.dumps({f"c{place}": value for place, value in enumerate(row)}).encode() + b"\n"
+
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bakeoff-") as folder:
-        spool = Path(folder, "rows.jsonl")
-        with spool.open("wb") as file:
-            for row in rows:
-                for seen, value in zip(kinds, row, strict=True):
-                    if value is not None:
-                        seen.add(_kind(value))
-                line = json.dumps({f"c{place}": json_value(value) for place, value in enumerate(row)})
-                longest = max(longest, file.write(line.encode() + b"\n"))
+        pieces = list(_spool(map(line, rows), Path(folder)))
+        largest = max(piece.stat().st_size for piece in pieces)
         columns = {f"c{place}": _column_type(seen) for place, seen in enumerate(kinds)}
         select = ", ".join(f"c{place} AS {_identifier(name)}" for place, name in enumerate(header))
         try:
             with _connect() as connection:
+                # Needed to cut row groups by size. The one thread keeps the order all the same.
+                connection.execute("SET preserve_insertion_order = false")
                 connection.execute(
-                    f"COPY (SELECT {select} FROM read_json($spool, format = 'newline_delimited', "
-                    f"columns = {columns}, hive_partitioning = false, maximum_object_size = {longest + 1})) "
-                    "TO $path (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 2048, USE_TMP_FILE false)",
-                    {"spool": _literal(spool), "path": str(path.absolute())},
+                    f"COPY (SELECT {select} FROM read_json($pieces, format = 'newline_delimited', "
+                    f"columns = {columns}, hive_partitioning = false, "
+                    f"maximum_object_size = {max(largest, _PIECE_BYTES) + 1})) "
+                    f"TO $path (FORMAT parquet, ROW_GROUP_SIZE_BYTES {_PIECE_BYTES}, USE_TMP_FILE false)",
+                    {"pieces": list(map(_literal, pieces)), "path": str(path.absolute())},
                 )
         except duckdb.Error as error:
             raise OSError(str(error).partition("\n")[0]) from None
+
+
+def _spool(lines: Iterator[bytes], folder: Path) -> Iterator[Path]:
+    """Small files, because DuckDB takes 2,048 rows of one file at a time, however long they are."""
+    for index in count():
+        piece = folder / f"{index:08}.jsonl"
+        size = 0
+        with piece.open("wb") as file:
+            while size < _PIECE_BYTES and (line := next(lines, None)):
+                size += file.write(line)
+        yield piece
+        if size < _PIECE_BYTES:
+            return
 
 
 def _kind(value: Any) -> str:
@@ -143,7 +161,7 @@ def _kind(value: Any) -> str:
         return "DOUBLE"
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "VARCHAR[]"
-    return "VARCHAR" if isinstance(value, str | bytes) else "JSON"
+    return "VARCHAR" if isinstance(value, str) else "JSON"
 
 
 def _column_type(kinds: set[str]) -> str:
