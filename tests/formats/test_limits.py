@@ -1,14 +1,15 @@
-"""Oversized files at their real sizes, read by one child process whose memory is capped."""
-
 import json
 import subprocess
 import sys
 import zipfile
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from bakeoff.formats import limits
+from bakeoff.core import InputError
+from bakeoff.formats import limits, open_table
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
 
@@ -95,3 +96,11 @@ def test_input_beyond_a_limit_is_refused_within_a_memory_cap(tmp_path):
     assert child.returncode == 0, child.stderr
     for name, outcome in json.loads(child.stdout).items():
         assert expected[name] in outcome
+
+
+def test_parquet_that_unpacks_beyond_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "PARQUET_MEMORY_BYTES", 20 * limits.MB)
+    rows = pa.table({"prompt": ["x" * limits.MB] * 40})
+    pq.write_table(rows, "packed.parquet", compression="zstd", use_dictionary=False)
+    with pytest.raises(InputError, match="unpack to more than the limit of 20 MB"):
+        list(open_table("packed.parquet").records())
