@@ -13,6 +13,10 @@ class WorkspaceError(BakeoffError):
     """The workspace cannot be opened, read or written."""
 
 
+class AbortedError(WorkspaceError):
+    """The workspace failed in the middle of a run. What it had stored is kept, and the run can resume."""
+
+
 def missing_extra(extra: str, needed_for: str) -> InputError:
     return InputError(
         f"{needed_for} needs the '{extra}' extra. In your clone of Bakeoff, run: pip install \".[{extra}]\""

@@ -63,3 +63,27 @@ class Judgment:
     usage: Usage = field(default_factory=Usage)
     fields: Mapping[str, Any] = field(default_factory=dict)
     """Anything else that the protocol or an imported file recorded, as JSON values."""
+
+    def to_dict(self) -> dict[str, Any]:
+        # Spelled out: dataclasses.asdict takes ten times as long, and this runs for every call.
+        failure, usage = self.failure, self.usage
+        return {
+            "judge": self.judge,
+            "score": self.score,
+            "failure": failure
+            and {"cause": failure.cause.value, "message": failure.message, "raw": failure.raw},
+            "swapped": self.swapped,
+            "repeat": self.repeat,
+            "subject": self.subject,
+            "verdict": self.verdict,
+            "rationale": self.rationale,
+            "reasons": list(self.reasons),
+            "usage": {
+                "calls": usage.calls,
+                "input_tokens": usage.input_tokens,
+                "output_tokens": usage.output_tokens,
+                "cost": usage.cost,
+                "seconds": usage.seconds,
+            },
+            "fields": dict(self.fields),
+        }

@@ -1,0 +1,55 @@
+"""The workspace's schema. A released migration never changes: add a new one at the end."""
+
+import sqlite3
+from pathlib import Path
+
+from bakeoff.core import WorkspaceError
+
+MIGRATIONS: dict[str, tuple[str, ...]] = {
+    "calls_runs_and_labels": (
+        # A key has several replies when earlier ones were unusable: each was paid for, so each is kept.
+        "CREATE TABLE replies (key BLOB NOT NULL, body TEXT NOT NULL)",
+        "CREATE INDEX replies_by_key ON replies (key)",
+        """CREATE TABLE runs (
+            id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, created TEXT NOT NULL, status TEXT NOT NULL,
+            source TEXT NOT NULL, cases INTEGER NOT NULL, signature TEXT NOT NULL, details TEXT NOT NULL,
+            finished INTEGER NOT NULL, spending TEXT NOT NULL, stop TEXT NOT NULL, heartbeat REAL NOT NULL
+        )""",
+        # Stored by content, so that running a table again does not store its texts again.
+        "CREATE TABLE cases (digest BLOB NOT NULL UNIQUE, body TEXT NOT NULL)",
+        """CREATE TABLE results (
+            run TEXT NOT NULL, position INTEGER NOT NULL, case_digest BLOB NOT NULL,
+            facts TEXT NOT NULL, judgments TEXT NOT NULL, UNIQUE (run, position)
+        )""",
+        """CREATE TABLE attachments (
+            run TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (run, name)
+        )""",
+        """CREATE TABLE labels (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, pair TEXT NOT NULL, outcome REAL, drawn TEXT NOT NULL,
+            created TEXT NOT NULL
+        )""",
+    ),
+}
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def refuse_newer(connection: sqlite3.Connection, home: Path) -> None:
+    found = version_of(connection)
+    if found > len(MIGRATIONS):
+        raise WorkspaceError(
+            f"The workspace {home} was written by a newer Bakeoff (format {found}; this one reads up to "
+            f"{len(MIGRATIONS)}). Upgrade Bakeoff, or set BAKEOFF_HOME to another folder."
+        )
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Apply what is missing. Call it inside a write transaction, so that only one process does."""
+    connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT NOT NULL, applied TEXT NOT NULL)")
+    for name in list(MIGRATIONS)[version_of(connection) :]:
+        for statement in MIGRATIONS[name]:
+            connection.execute(statement)
+        connection.execute("INSERT INTO migrations VALUES (?, datetime('now'))", (name,))
+    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
