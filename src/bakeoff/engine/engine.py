@@ -1,0 +1,168 @@
+"""Asking a model something once: from the workspace if it is there, and into the workspace if not."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from typing import Self, TypeVar
+from uuid import uuid4
+
+from bakeoff.core import Cause, Failure, Usage
+from bakeoff.engine.halt import Halt
+from bakeoff.engine.keys import call_key
+from bakeoff.engine.lane import Lane
+from bakeoff.engine.meter import Meter
+from bakeoff.engine.plan import Plan
+from bakeoff.engine.settings import EngineSettings
+from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.store import StoredReply, Workspace
+
+T = TypeVar("T")
+
+REPLIES_A_RUN = 2
+"""An unusable reply is asked for once more. After that it is a failure until the next run."""
+MORE_ROOM = 4
+ROOM_IF_UNCOUNTED = 16_384
+_FEWEST_TOKENS_OF_A_DEFAULT_LIMIT = 256
+
+
+class Engine:
+    def __init__(self, workspace: Workspace, settings: EngineSettings) -> None:
+        self._calls = workspace.calls
+        self._settings = settings
+        self._lanes: dict[int, Lane] = {}
+        self._in_flight: dict[bytes, asyncio.Event] = {}
+        self.halt = Halt()
+        self.meter = Meter(settings, self.halt)
+        self.plan = Plan() if settings.dry_run else None
+
+    @asynccontextmanager
+    async def using(self, models: Iterable[Model]) -> AsyncIterator[Self]:
+        """Open every model first, so that nothing is generated for a judge that cannot start."""
+        distinct = {id(model): model for model in models}
+        for model in distinct.values():
+            self.meter.check_priced(model)
+        async with AsyncExitStack() as closing:
+            shared: dict[str, Lane] = {}
+            for handle, model in distinct.items():
+                closing.push_async_callback(model.aclose)
+                identity = await self._identify(model) or f"this run only: {uuid4()}"
+                lane = Lane(model, identity, self._settings, self.meter, self.halt)
+                self._lanes[handle] = shared.setdefault(identity, lane)
+            yield self
+
+    async def _identify(self, model: Model) -> str | None:
+        try:
+            return await model.open()
+        except CallError as error:
+            self.halt.throw(error.cause, f"{model.name}: {error.message}")
+            return None
+
+    @property
+    def concurrency(self) -> int:
+        """The most calls that any one model takes at once."""
+        return max((lane.concurrency for lane in self._lanes.values()), default=1)
+
+    async def ask(
+        self,
+        model: Model,
+        request: Request,
+        read: Callable[[Reply], T | Failure],
+        *,
+        repeat: int = 0,
+        side: str = "",
+        usage: Usage | None = None,
+        certain: bool = True,
+    ) -> T | Failure:
+        """What `read` makes of the model's reply. A reply that it calls a failure is stored but not reused.
+
+        `repeat` and `side` make equal requests distinct calls. `usage` gains what the replies took.
+        `certain=False` tells a dry run that a real one might not need this call.
+        """
+        lane = self._lanes[id(model)]
+        key = call_key(lane.identity, request, repeat, side)
+        while twin := self._in_flight.get(key):
+            await twin.wait()
+        usage = usage or Usage()
+        roomier = None
+        for stored in self._calls.replies(key):
+            reply, took = _restore(stored)
+            usage.add(took)
+            outcome = _interpret(reply, request, read)
+            if not isinstance(outcome, Failure):
+                self.meter.reused.add(took)
+                lane.has_worked = True
+                return outcome
+            roomier = roomier or _with_more_room(request, reply)
+        if self.plan:
+            self.plan.add(lane.model, request, certain=certain)
+            return Failure(Cause.NOT_RUN, "A dry run makes no call.")
+        self._in_flight[key] = asyncio.Event()
+        try:
+            return await self._call(lane, key, request, roomier, read, usage)
+        finally:
+            self._in_flight.pop(key).set()
+
+    async def _call(
+        self,
+        lane: Lane,
+        key: bytes,
+        request: Request,
+        roomier: Request | None,
+        read: Callable[[Reply], T | Failure],
+        usage: Usage,
+    ) -> T | Failure:
+        for _ in range(REPLIES_A_RUN):
+            sent = await (lane.send(roomier, fallback=request) if roomier else lane.send(request))
+            if isinstance(sent, Failure):
+                return sent
+            reply, seconds = sent
+            self._calls.add(key, _to_store(reply, seconds))
+            took = _usage(reply, seconds)
+            self.meter.fresh.add(took)
+            usage.add(took)
+            outcome = _interpret(reply, request, read)
+            if not isinstance(outcome, Failure) or outcome.cause is Cause.REFUSAL:
+                break
+            roomier = roomier or _with_more_room(request, reply)
+        return outcome
+
+
+def _interpret(reply: Reply, request: Request, read: Callable[[Reply], T | Failure]) -> T | Failure:
+    if reply.finish == "refusal":
+        return Failure(Cause.REFUSAL, "The model refused, or a content filter stopped it.", reply.text)
+    if reply.finish == "length" and not request.accept_cut_off:
+        return Failure(Cause.CUT_OFF, "The reply ran out of room (see --max-tokens).", reply.text)
+    if not reply.values and not reply.text.strip():
+        return Failure(Cause.EMPTY, "The reply was empty.")
+    return read(reply)
+
+
+def _with_more_room(request: Request, reply: Reply) -> Request | None:
+    if reply.finish != "length" or request.accept_cut_off:
+        return None
+    if request.max_tokens is None and reply.output_tokens < _FEWEST_TOKENS_OF_A_DEFAULT_LIMIT:
+        return replace(request, max_tokens=ROOM_IF_UNCOUNTED)
+    return replace(request, max_tokens=MORE_ROOM * (request.max_tokens or reply.output_tokens))
+
+
+def _usage(reply: Reply, seconds: float) -> Usage:
+    return Usage(1, reply.input_tokens, reply.output_tokens, reply.cost, seconds)
+
+
+def _to_store(reply: Reply, seconds: float) -> StoredReply:
+    return {
+        "text": reply.text,
+        "finish": reply.finish,
+        "values": reply.values,
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "cost": reply.cost,
+        "seconds": round(seconds, 4),
+    }
+
+
+def _restore(stored: StoredReply) -> tuple[Reply, Usage]:
+    seconds = stored.pop("seconds")
+    reply = Reply(**{**stored, "values": tuple(stored["values"])})
+    return reply, _usage(reply, seconds)

@@ -1,0 +1,12 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class EngineSettings:
+    concurrency: int | None = None
+    """Calls in flight per model; None leaves it to each model."""
+    timeout: float | None = None
+    """Seconds for one call; None is the default for remote models, and no limit for those in process."""
+    budget: float | None = None
+    max_calls: int | None = None
+    dry_run: bool = False
