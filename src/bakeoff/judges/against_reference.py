@@ -1,0 +1,58 @@
+"""The embedded judge's protocol: check each response against the reference, and prefer the right one."""
+
+from dataclasses import dataclass
+
+from bakeoff.core import Case, Cause, Failure
+from bakeoff.judges.entailment import LONG_ANSWER_WORDS, THRESHOLD, entailment_request
+from bakeoff.judges.pairwise import Ask, Pair, Verdict
+
+
+def is_long(answer: str) -> bool:
+    return len(answer.split()) > LONG_ANSWER_WORDS
+
+
+async def chance_right(case: Case, answer: str, ask: Ask) -> float | Failure:
+    """How likely the embedded judge finds it that the answer gives one of the case's references."""
+    if not answer.strip():
+        return 0.0
+    chances = []
+    for reference in case.references:
+        request = entailment_request(case.prompt_text, answer, reference)
+        chance = await ask(request, lambda reply: reply.values[0])
+        if isinstance(chance, Failure):
+            return chance
+        chances.append(chance)
+    return max(chances) if chances else Failure(Cause.MISSING, "The case has no reference.")
+
+
+@dataclass(frozen=True)
+class AgainstReference:
+    refuses_long_answers: bool = False
+
+    name = "reference"
+    task = "score"
+    order_free = True
+    uses = frozenset({"reference"})
+
+    async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
+        if self.refuses_long_answers and (is_long(pair.first) or is_long(pair.second)):
+            return Failure(
+                Cause.TOO_LONG,
+                f"The embedded judge fails most right answers of over {LONG_ANSWER_WORDS} words. "
+                "Name a judge with --judge, or insist with --judge embedded.",
+            )
+        first = await chance_right(pair.case, pair.first, ask)
+        second = await chance_right(pair.case, pair.second, ask)
+        if isinstance(first, Failure):
+            return first
+        if isinstance(second, Failure):
+            return second
+        right_a, right_b = first >= THRESHOLD, second >= THRESHOLD
+        text = {
+            (True, True): "both match the reference",
+            (True, False): "only A matches the reference",
+            (False, True): "only B matches the reference",
+            (False, False): "neither matches the reference",
+        }[right_a, right_b]
+        rationale = f"Chance of matching the reference: A {first:.0%}, B {second:.0%}."
+        return Verdict(float(right_a - right_b), text, rationale, fields={"scores": [first, second]})

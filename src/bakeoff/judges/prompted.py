@@ -1,0 +1,143 @@
+"""A protocol that shows a chat model both responses and reads a verdict from its reply."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.judges.pairwise import Ask, Pair, Verdict
+from bakeoff.judges.replies import without_echoes, without_thoughts
+from bakeoff.judges.templates import Template, case_values
+from bakeoff.judges.verdicts import Finder, Found
+from bakeoff.models.base import Reply, Request
+
+# The placeholders of the publishers' own templates, so that those load as they are.
+FIRST_NAMES = ("response_a", "response_A", "answer_a", "answer_1", "resp1", "response")
+SECOND_NAMES = ("response_b", "response_B", "answer_b", "answer_2", "resp2", "response_another")
+
+_ONLY_A_LEAD_IN = re.compile(r"(?:my)?(?:final)?(?:verdict)?(?:is)?(?:json)?")
+
+
+@dataclass(frozen=True, slots=True)
+class _Unsettled:
+    """A reply worth keeping, though its verdict must be asked for again."""
+
+    failure: Failure
+
+
+@dataclass(frozen=True)
+class PromptedProtocol:
+    name: str
+    template: Template
+    find: Finder
+    ask_again: str
+    """The follow-up that asks for the verdict alone."""
+    schema: Mapping[str, Any] | None = None
+    follows_up_on_none: bool = False
+    """Whether a reply with no verdict gets the follow-up too, instead of a fresh try."""
+    custom: Template | None = None
+    """The user's template. Ours then gives only the system message, unless theirs sets one."""
+
+    def with_template(self, template: Template) -> "PromptedProtocol":
+        for names in (FIRST_NAMES, SECOND_NAMES):
+            if template.variables.isdisjoint(names):
+                raise InputError(f"{template.name} never shows the judge {{{{ {names[0]} }}}}. Add it.")
+        return replace(self, custom=template)
+
+    @property
+    def digest(self) -> str:
+        return f"{self.template.digest}+{self.custom.digest}" if self.custom else self.template.digest
+
+    @property
+    def uses(self) -> frozenset[str]:
+        if not self.custom:
+            return self.template.variables
+        keeps_our_system = self.template.sets_system and not self.custom.sets_system
+        ours = self.template.variables & {"criteria"} if keeps_our_system else frozenset()
+        theirs = self.custom.variables
+        return ours | theirs | ({"criteria"} if "rubric" in theirs else set())
+
+    def check(self, pair: Pair) -> None:
+        if self.custom:
+            self.custom.render(pair_values(pair))
+
+    def request(self, pair: Pair) -> Request:
+        values = pair_values(pair)
+        system, user = self.template.render(values)
+        if self.custom:
+            own_system, user = self.custom.render(values)
+            system = system if own_system is None else own_system
+        images = tuple(image for turn in pair.case.messages for image in turn.images)
+        turn = Message("user", user, images)
+        return Request((Message("system", system), turn) if system else (turn,), schema=self.schema)
+
+    async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
+        request = self.request(pair)
+        first = await ask(request, lambda reply: self._read(reply, request, pair))
+        if not isinstance(first, _Unsettled):
+            return first
+        said = without_thoughts(first.failure.raw).strip() or first.failure.raw
+        turns = (*request.messages, Message("assistant", said), Message("user", self.ask_again))
+        follow_up = replace(request, messages=turns, schema=None)
+        second = await ask(follow_up, lambda reply: self._read_alone(reply, follow_up, pair))
+        if isinstance(second, Verdict):
+            return replace(second, rationale=said)
+        if second.cause is Cause.UNREADABLE:
+            return replace(first.failure, raw=f"{first.failure.raw}\n\n[Asked again:]\n{second.raw}")
+        return second
+
+    def _read(self, reply: Reply, request: Request, pair: Pair) -> Verdict | _Unsettled | Failure:
+        found = self._find(reply, request, pair)
+        if not found:
+            failure = Failure(Cause.UNREADABLE, "The reply holds no verdict.", reply.text)
+            return _Unsettled(failure) if self.follows_up_on_none else failure
+        if len({each.verdict.score for each in found}) > 1:
+            return _Unsettled(Failure(Cause.AMBIGUOUS, "The reply holds different verdicts.", reply.text))
+        if all(_may_be_quoted(each, pair) for each in found):
+            message = "The reply's verdict may be a quotation from a response."
+            return _Unsettled(Failure(Cause.AMBIGUOUS, message, reply.text))
+        return found[0].verdict
+
+    def _read_alone(self, reply: Reply, request: Request, pair: Pair) -> Verdict | Failure:
+        text = without_thoughts(reply.text)
+        found = self.find(text)
+        if len({each.verdict.score for each in found}) == 1:
+            around = _letters(text).replace(_letters(found[0].source), "", 1)
+            if _ONLY_A_LEAD_IN.fullmatch(around):
+                return found[0].verdict
+        outcome = self._read(reply, request, pair)
+        if isinstance(outcome, Verdict):
+            return outcome
+        return Failure(Cause.UNREADABLE, "The reply is not a verdict alone.", reply.text)
+
+    def _find(self, reply: Reply, request: Request, pair: Pair) -> list[Found]:
+        shown = [turn.content for turn in request.messages if turn.role != "assistant"]
+        text = without_thoughts(without_echoes(reply.text, shown))
+        found = self.find(text)
+        if len({each.verdict.score for each in found}) > 1:
+            return self.find(without_echoes(text, (pair.first, pair.second))) or found
+        return found
+
+
+def pair_values(pair: Pair) -> dict[str, Any]:
+    return {
+        **case_values(pair.case),
+        **dict.fromkeys(FIRST_NAMES, pair.first),
+        **dict.fromkeys(SECOND_NAMES, pair.second),
+        **dict.fromkeys(("criteria", "rubric"), pair.criteria or ""),
+    }
+
+
+def _may_be_quoted(found: Found, pair: Pair) -> bool:
+    source = _squeezed(found.source)
+    texts = (pair.first, pair.second, pair.case.context or "")
+    return bool(source) and any(len(text) >= len(source) and source in _squeezed(text) for text in texts)
+
+
+def _squeezed(text: str) -> str:
+    return text.lower().replace(" ", "").replace("\n", "")
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.lower())

@@ -1,0 +1,109 @@
+"""Prompt templates, ours and users'. Values are put in once, so text in them is never read as a template."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
+from jinja2.sandbox import SandboxedEnvironment
+
+from bakeoff.core import Case, InputError
+
+TemplateSource = str | PathLike[str]
+"""A file's path or, in Python, the template's own text."""
+
+_ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_SINGLE_BRACES = re.compile(r"\{\{|\}\}|\{([A-Za-z_]\w*)\}")
+_JINJA_SYNTAX = re.compile(r"\{\{\s*[A-Za-z_]|\{%")
+
+
+class Template:
+    """Jinja text for the user's turn. `{% set system %}...{% endset %}` in it gives a system message."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.name = name
+        self.digest = sha256(text.encode()).hexdigest()[:12]
+        try:
+            tree = _ENVIRONMENT.parse(text)
+            self.variables = frozenset(meta.find_undeclared_variables(tree))
+            self._template = _ENVIRONMENT.from_string(text)
+        except TemplateSyntaxError as error:
+            raise InputError(
+                f"{name}, line {error.lineno}: {error.message}. "
+                "Put braces that are not placeholders between {% raw %} and {% endraw %}."
+            ) from error
+        self.sets_system = any(
+            each.name == "system" and each.ctx == "store" for each in tree.find_all(nodes.Name)
+        )
+
+    def render(self, values: Mapping[str, Any]) -> tuple[str | None, str]:
+        """The system message, if there is one, and the user's turn."""
+        try:
+            module = self._template.make_module(dict(values))
+        except Exception as error:  # a template can raise whatever its expressions do
+            known = ", ".join(sorted(values))
+            raise InputError(f"{self.name}: {error}. The placeholders here are: {known}.") from error
+        system = getattr(module, "system", None)
+        return (None if system is None else str(system).strip()), str(module)
+
+
+@cache
+def builtin_template(name: str) -> Template:
+    return Template((files("bakeoff.judges") / "prompts" / f"{name}.jinja").read_text("utf-8"), name)
+
+
+def load_template(source: TemplateSource) -> Template:
+    if isinstance(source, str) and "{" in source:
+        text, name = source, "the template"
+    else:
+        text, name = read_text_file(source), str(source)
+    return Template(text if _JINJA_SYNTAX.search(text) else _from_format_string(text), name)
+
+
+def read_text_file(path: TemplateSource) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _from_format_string(text: str) -> str:
+    """Jinja for a template with `{prompt}` placeholders, as `str.format` and LLM Comparator have them."""
+    pieces, end = [], 0
+    literal = ""
+    for match in _SINGLE_BRACES.finditer(text):
+        literal += text[end : match.start()]
+        end = match.end()
+        if match[1]:
+            pieces += [_literal(literal), "{{ " + match[1] + " }}"]
+            literal = ""
+        else:
+            literal += match[0][0]
+    return "".join([*pieces, _literal(literal + text[end:])])
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", '{{ "{" }}')
+
+
+def case_values(case: Case) -> dict[str, Any]:
+    """A case's placeholders: its fields, and its other columns in lower_snake_case."""
+    others = {
+        re.sub(r"[\s-]+", "_", name.strip().lower()): "" if value is None else value
+        for name, value in case.fields.items()
+    }
+    prompt = case.prompt_text
+    return {
+        **dict.fromkeys(("question", "input", "input_text", "instruction"), prompt),
+        **others,
+        "prompt": prompt,
+        "reference": "\n(or)\n".join(case.references),
+        "context": case.context or "",
+    }
