@@ -1,0 +1,148 @@
+"""The parts of a summary. Every string in them is plain text, which each renderer escapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bakeoff.core import Image
+
+Tone = Literal["a", "b", "neutral", "good", "bad"]
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """An estimate: text everywhere, and a dot with whiskers where there is room to draw."""
+
+    value: float
+    low: float
+    high: float
+    style: str = ".1%"
+    """A format specification."""
+    axis: tuple[float, float] | None = (0, 1)
+    mark: float | None = None
+    """Where on the axis there is no difference."""
+    tone: Tone = "neutral"
+
+    def __str__(self) -> str:
+        return f"{self.value:{self.style}} ({self.span})"
+
+    @property
+    def span(self) -> str:
+        return f"{self.low:{self.style}} to {self.high:{self.style}}"
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Text that opens a run in the viewer, and is plain text elsewhere."""
+
+    text: str
+    path: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | Interval | Link
+
+
+def interval(estimate: Mapping[str, Any] | None, **look: Any) -> Cell:
+    """The cell for an estimate as a summary holds it; `look` is Interval's other fields."""
+    if estimate is None:
+        return "no data"
+    return Interval(estimate["value"], estimate["low"], estimate["high"], **look)
+
+
+@dataclass(frozen=True, slots=True)
+class Headline:
+    text: str
+    detail: str = ""
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    title: str
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    label: str
+    count: int
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """One bar, shared out."""
+
+    parts: Sequence[Bar]
+
+
+@dataclass(frozen=True, slots=True)
+class Histogram:
+    """Drawn in HTML only."""
+
+    title: str
+    bars: Sequence[Bar]
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    label: str
+    x: float
+    y: Interval
+
+
+@dataclass(frozen=True, slots=True)
+class Scatter:
+    """Drawn in HTML only, from zero on the x axis."""
+
+    title: str
+    x_label: str
+    y_label: str
+    points: Sequence[Point]
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    title: str
+    text: str
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    title: str
+    prompt: str
+    responses: Sequence[Passage]
+    remarks: Sequence[Passage] = ()
+    """The reference, and what the judge said."""
+    images: Sequence[Image] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """Left out of the terminal."""
+
+    title: str
+    items: Sequence[Example]
+
+
+Block = Headline | Note | Facts | Table | Split | Histogram | Scatter | Examples

@@ -1,0 +1,87 @@
+"""Blocks as terminal text."""
+
+from collections.abc import Iterable
+from io import StringIO
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table as Grid
+from rich.text import Text
+
+from bakeoff.display.blocks import Block, Facts, Headline, Interval, Note, Split, Table
+from bakeoff.display.plain import inert, one_line
+
+_COLOURS = {"a": "blue", "b": "dark_orange", "neutral": "", "good": "green", "bad": "red"}
+_FILLS = {"a": "█", "b": "▓", "neutral": "░", "good": "█", "bad": "╳"}
+_BAR_WIDTH = 60
+_WIDEST = 110
+
+
+def print_blocks(blocks: Iterable[Block], console: Console | None = None) -> None:
+    console = console or Console()
+    previous = None
+    for block in blocks:
+        if (drawn := _draw(block, console.options.ascii_only)) is None:
+            continue
+        if previous and not (isinstance(previous, Note) and isinstance(block, Note)):
+            console.print()
+        console.print(drawn, width=min(console.width, _WIDEST))
+        previous = block
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    output = StringIO()
+    print_blocks(blocks, Console(file=output, width=100, force_jupyter=False, color_system=None))
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def _draw(block: Block, ascii_only: bool) -> RenderableType | None:
+    match block:
+        case Headline():
+            headline = Text(one_line(block.text), f"bold {_COLOURS[block.tone]}")
+            return Group(headline, Text(one_line(block.detail))) if block.detail else headline
+        case Note(warning=True):
+            return Text(f"Warning: {inert(block.text)}", "yellow")
+        case Note():
+            return Text(inert(block.text), "dim")
+        case Split():
+            return _split(block, ascii_only)
+        case Facts():
+            grid = Grid.grid(padding=(0, 2))
+            grid.add_column(style="dim", overflow="fold")
+            grid.add_column(overflow="fold")
+            for label, value in block.items:
+                grid.add_row(Text(one_line(label)), Text(one_line(value)))
+            return Group(Text(one_line(block.title), "bold"), grid)
+        case Table():
+            return _table(block)
+    return None
+
+
+def _split(block: Split, ascii_only: bool) -> RenderableType:
+    total = sum(part.count for part in block.parts) or 1
+    bar = Text()
+    for part in block.parts:
+        bar.append(_FILLS[part.tone] * round(_BAR_WIDTH * part.count / total), _COLOURS[part.tone])
+    legend = Text("   ").join(
+        Text(f"{one_line(part.label)} {part.count:,}", _COLOURS[part.tone]) for part in block.parts
+    )
+    return legend if ascii_only else Group(bar, legend)
+
+
+def _table(block: Table) -> RenderableType:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+    for place, column in enumerate(block.columns):
+        numeric = all(isinstance(row[place], int) for row in block.rows)
+        grid.add_column(Text(one_line(column)), justify="right" if numeric else "left", overflow="fold")
+    for row in block.rows:
+        grid.add_row(
+            *(
+                Text(f"{cell:,}")
+                if isinstance(cell, int)
+                else Text(one_line(cell), _COLOURS[cell.tone] if isinstance(cell, Interval) else "")
+                for cell in row
+            )
+        )
+    caption = [Text(one_line(block.caption), "dim")] if block.caption else []
+    return Group(Text(one_line(block.title), "bold"), grid, *caption)
