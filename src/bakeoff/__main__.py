@@ -1,0 +1,3 @@
+from bakeoff.cli.app import main
+
+main()

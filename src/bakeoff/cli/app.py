@@ -1,0 +1,67 @@
+"""Gathers the commands, and turns errors into messages and exit statuses."""
+
+import io
+import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated, Any
+
+import typer
+
+from bakeoff.cli import commands
+from bakeoff.core import BakeoffError
+from bakeoff.core.errors import AbortedError
+from bakeoff.core.version import VERSION
+from bakeoff.display.plain import inert
+
+_ORDER = ("demo", "compare", "rank", "score", "grade", "audit", "view", "runs", "show", "import_", "export")
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bakeoff {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bakeoff(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Which LLM system is better, why, and how far the judge can be trusted."""
+
+
+def explained(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        try:
+            command(*args, **kwargs)
+        except BakeoffError as error:
+            print(f"Error: {inert(error)}", file=sys.stderr)
+            raise typer.Exit(3 if isinstance(error, AbortedError) else 2) from None
+        except KeyboardInterrupt:
+            print(
+                "\nInterrupted. Every reply so far is stored: run the same command to resume.",
+                file=sys.stderr,
+            )
+            raise typer.Exit(130) from None
+
+    return run
+
+
+for _name in sorted((module.name for module in iter_modules(commands.__path__)), key=_ORDER.index):
+    app.command(_name.rstrip("_"))(explained(import_module(f"{commands.__name__}.{_name}").command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="bakeoff")

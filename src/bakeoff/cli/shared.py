@@ -1,0 +1,98 @@
+"""The flags that the job commands share, and how a result is printed."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.core import InputError
+
+if TYPE_CHECKING:
+    from bakeoff.jobs.result import Result
+
+
+def flag(help: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Json = Annotated[bool, flag("Print the summary as JSON.", None, "--json")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `last`.")]
+Judges = Annotated[
+    list[str] | None,
+    flag(
+        "Such as openai:gpt-6-luna; may be repeated. Default: the embedded judge, given references.", "MODEL"
+    ),
+]
+Protocols = Annotated[
+    list[str] | None, flag("How the judge is asked: once for all, or once per judge.", "NAME")
+]
+Criteria = Annotated[
+    str | None, flag("What to judge by: your own words, or a built-in metric's name.", "TEXT")
+]
+JudgeTemplate = Annotated[str | None, flag("Your own prompt for the judge.", "FILE")]
+Repeats = Annotated[
+    str, flag("Calls a pair. Default, auto: two, and four more where they disagree.", "N|auto")
+]
+GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
+
+_SHARED: dict[str, Any] = {
+    "column": Annotated[list[str] | None, flag("Map a field to a header; may be repeated.", "FIELD=HEADER")],
+    "limit": Annotated[int | None, flag("Use only the first N rows.", "N")],
+    "seed": Annotated[int | None, flag("For shuffling and resampling. Default: 0.", "N")],
+    "concurrency": Annotated[int | None, flag("Calls in flight per model. Default: 16 if hosted.", "N")],
+    "timeout": Annotated[float | None, flag("For one call. Default: 300.", "SECONDS")],
+    "temperature": Annotated[float | None, flag("For models that write responses. Default: theirs.", "T")],
+    "judge_temperature": Annotated[float | None, flag("For the judge.", "T")],
+    "max_tokens": Annotated[
+        int | None, flag("Room for a reply; if it runs out, it gets four times more.", "N")
+    ],
+    "dry_run": Annotated[bool, flag("Estimate calls, tokens and price; make no call.", None, "--dry-run")],
+    "budget": Annotated[float | None, flag("Stop, resumably, before spending more.", "USD")],
+    "max_calls": Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")],
+    "trust_remote_code": Annotated[
+        bool, flag("Let an hf: model run its own code.", None, "--trust-remote-code")
+    ],
+}
+
+
+def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
+    """Give a command the shared flags, as `**options`, and print the result that it returns."""
+
+    @wraps(job)
+    def command(*, as_json: bool, **given: Any) -> None:
+        options = {name: value for name in _SHARED if (value := given.pop(name)) is not None}
+        options["column"] = dict(map(_field_and_header, options.get("column", ())))
+        result = job(**given, **options, progress=True)
+        print_result(result, as_json)
+        raise typer.Exit(result.exit_status)
+
+    own = [each for each in signature(job).parameters.values() if each.kind is not Parameter.VAR_KEYWORD]
+    shared = [
+        Parameter(
+            name, Parameter.KEYWORD_ONLY, default=False if kind.__origin__ is bool else None, annotation=kind
+        )
+        for name, kind in {"as_json": Json, **_SHARED}.items()
+    ]
+    whole = signature(job).replace(parameters=own + shared, return_annotation=None)
+    command.__signature__ = whole  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in own + shared}
+    return command
+
+
+def _field_and_header(mapping: str) -> tuple[str, str]:
+    field, _, header = mapping.partition("=")
+    if not field.strip() or not header:
+        raise InputError(f"--column {mapping}: write FIELD=HEADER, such as --column prompt=Frage.")
+    return field.strip(), header
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.summary, indent=2, allow_nan=False))
+    else:
+        from bakeoff.display.terminal import print_blocks
+
+        print_blocks(result.blocks())

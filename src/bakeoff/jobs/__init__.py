@@ -1,0 +1,1 @@
+"""The jobs, a package each, and what they share: options, the session, and the result."""

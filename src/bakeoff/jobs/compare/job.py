@@ -1,0 +1,203 @@
+"""`compare`: get both responses for each case, and put them to the judge."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+from bakeoff.core import Case, Cause, InputError, Judgment, Row
+from bakeoff.engine import Engine
+from bakeoff.engine.streaming import in_order, together
+from bakeoff.formats import Data, Table, open_table
+from bakeoff.jobs.blocking import blocking
+from bakeoff.jobs.compare.early_stop import Race
+from bakeoff.jobs.compare.result import CompareResult
+from bakeoff.jobs.compare.rows import compare_row
+from bakeoff.jobs.gate import Gate
+from bakeoff.jobs.judge_choice import (
+    EMBEDDED,
+    AnswerLengths,
+    Judges,
+    Protocols,
+    choose_judges,
+    judge_notes,
+    unseen_columns,
+)
+from bakeoff.jobs.judging import Judge, Repeats, checked_repeats, judges_signature
+from bakeoff.jobs.options import JobOptions, checked
+from bakeoff.jobs.scoring import THRESHOLD
+from bakeoff.jobs.session import Session, new_run, open_session
+from bakeoff.jobs.spool import Spool
+from bakeoff.jobs.systems import System, check_templates, fill_responses, find_system, response_columns
+from bakeoff.judges.templates import TemplateSource
+from bakeoff.models import ModelSpec
+
+
+async def acompare(
+    data: Data,
+    *,
+    judge: Judges = None,
+    a: ModelSpec | None = None,
+    b: ModelSpec | None = None,
+    prompt_a: TemplateSource | None = None,
+    prompt_b: TemplateSource | None = None,
+    protocol: Protocols = None,
+    criteria: str | None = None,
+    template: TemplateSource | None = None,
+    repeats: int | str = "auto",
+    stop_early: bool = False,
+    gate: str | None = None,
+    labels_random: bool = False,
+    **options: Unpack[JobOptions],
+) -> CompareResult:
+    """Find out whether B, the candidate, is better than A, the baseline.
+
+    Args:
+        data: A table's path, dicts, or a DataFrame.
+        judge: A model's name or a function; several vote as a panel. By default the embedded judge,
+            which needs a `reference` column.
+        a: A column of responses, or a model or function to write them. By default `response_a`.
+        b: Likewise. By default `response_b`.
+        prompt_a: A template that turns each case into A's prompt.
+        prompt_b: Likewise. With templates, one model given as `a` or `b` serves both.
+        protocol: How the judge is asked.
+        criteria: What to judge by, in words or as a built-in metric's name.
+        template: A prompt for the judge in place of the protocol's.
+        repeats: Calls a pair, half in each order. `auto` makes two, and four more where they disagree.
+        stop_early: Take cases in random order, and stop once there is a sure winner.
+        gate: `better` or `not-worse[:MARGIN]`: what B must show.
+        labels_random: Vouch that the filled cells of a partly filled `label` column are a random sample.
+
+    Raises:
+        InputError: For bad input, before any call is paid for.
+    """
+    options = checked(options)
+    rounds = checked_repeats(repeats)
+    rule = None if gate is None else Gate.parse(gate)
+    table = open_table(data, options.get("column"))
+    systems = _systems(table, a, b, prompt_a, prompt_b, options)
+    generates = any(system.model for system in systems.values())
+    judges = choose_judges(judge, protocol, template, criteria, table, options, generates=generates)
+    warnings = unseen_columns(judges, table)
+
+    with Spool(_checked_cases(table, systems, judges, bool(judge), warnings, options)) as cases:
+        signature = {
+            **judges_signature(judges),
+            "repeats": None if all(each.order_free for each in judges) else rounds,
+            "threshold": THRESHOLD,
+        }
+        details = {
+            "systems": {side: system.name for side, system in systems.items()},
+            "judges": [each.name for each in judges],
+            "gate": rule and rule.rule,
+            "stop_early": stop_early,
+            "labels_random": labels_random,
+            "notes": [*table.notes, *judge_notes(judges)],
+            "warnings": warnings,
+        }
+        run = new_run("compare", table.name, len(cases), signature, details)
+        models = [each.model for each in (*systems.values(), *judges) if each.model]
+        async with open_session(run, models, options) as session:
+            comparison = _Comparison(session.engine, systems, judges, rounds)
+            if stop_early and not session.engine.plan:
+                await _until_decided(session, comparison, cases, Race(rule), options.get("seed", 0))
+            else:
+                await session.each(cases, comparison.row)
+    return CompareResult(session.run)
+
+
+compare = blocking(acompare)
+
+
+def _systems(
+    table: Table,
+    a: ModelSpec | None,
+    b: ModelSpec | None,
+    prompt_a: TemplateSource | None,
+    prompt_b: TemplateSource | None,
+    options: JobOptions,
+) -> dict[str, System]:
+    systems = {}
+    templated = prompt_a is not None or prompt_b is not None
+    for side, spec, other, prompt in (("a", a, b, prompt_a), ("b", b, a, prompt_b)):
+        column = table.column(f"response_{side}")
+        if spec is None and (prompt is not None or (templated and not column)):
+            spec = other
+            if spec is None:
+                raise InputError("A prompt template needs a model to send it to. Add --a MODEL.")
+        if spec is None and not column:
+            raise InputError(
+                f"{table.name} has no `response_{side}` column; it has: {', '.join(table.header)}. "
+                f"Name the column with --{side} COLUMN (or --column response_{side}=HEADER), "
+                f"or a model to write the responses with --{side} MODEL."
+            )
+        systems[side] = find_system(
+            f"response_{side}" if spec is None else spec, table, options, f"--{side}", prompt
+        )
+    return systems
+
+
+def _checked_cases(
+    table: Table,
+    systems: Mapping[str, System],
+    judges: Sequence[Judge],
+    judge_was_named: bool,
+    warnings: list[str],
+    options: JobOptions,
+) -> Iterator[Case]:
+    embedded = any(judge.model.name == EMBEDDED for judge in judges)
+    lengths = AnswerLengths(insisted=judge_was_named)
+    required = ("prompt", "reference") if embedded else ("prompt",)
+    for case in table.cases(response_columns(systems), require=required, limit=options.get("limit")):
+        check_templates(systems, case)
+        for judge in judges:
+            judge.check(case)
+        if embedded:
+            lengths.add(case)
+        yield case
+    warnings += lengths.warnings()
+
+
+class _Comparison:
+    def __init__(
+        self, engine: Engine, systems: Mapping[str, System], judges: Sequence[Judge], repeats: Repeats
+    ):
+        self._engine = engine
+        self._systems = systems
+        self._judges = judges
+        self._repeats = repeats
+
+    async def row(self, position: int, case: Case, **facts: Any) -> Row:
+        case, failures = await fill_responses(self._engine, self._systems, case)
+        a, b = case.responses["a"], case.responses["b"]
+        judgments: list[Judgment] = []
+        if a is not None and b is not None:
+            asking = [judge.judge(self._engine, case, a, b, self._repeats) for judge in self._judges]
+            for each in await together(asking) if len(asking) > 1 else [await asking[0]]:
+                judgments += each
+        failure = next(iter(failures.values()), None)
+        return compare_row(position, case, judgments, self._judges[0].criteria, score=failure, **facts)
+
+
+async def _until_decided(
+    session: Session, comparison: _Comparison, cases: Spool, race: Race, seed: int
+) -> None:
+    order = random.Random(seed).sample(range(len(cases)), len(cases))
+
+    async def work(draw: int) -> Row:
+        return await comparison.row(order[draw], cases[order[draw]], draw=draw)
+
+    def take(row: Row) -> bool:
+        # Passing over a case that the stop cut short would make the result depend on where the run stopped.
+        if row.facts["failure"] and (session.engine.halt.reason or row.facts["failure"][0] == Cause.NOT_RUN):
+            return False
+        session.record(row)
+        race.update(row.facts["score"])
+        if race.over:
+            session.add_details(decided=True)
+            session.engine.halt.throw("decided", "It has a winner.")
+        return not race.over
+
+    # A case is two calls or more. Looking further ahead would pay for cases beyond the stop.
+    await in_order(range(len(cases)), work, take, max(1, session.engine.concurrency // 2))
+    if race.over:
+        session.engine.halt.forget()

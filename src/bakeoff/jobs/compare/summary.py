@@ -1,0 +1,199 @@
+"""A comparison's figures, from its rows' facts alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bakeoff.core import Run
+from bakeoff.jobs.compare.early_stop import Race
+from bakeoff.jobs.gate import Gate
+from bakeoff.jobs.labels import RunLabels
+from bakeoff.jobs.result import as_json
+from bakeoff.jobs.scoring import outcome_of
+from bakeoff.jobs.tallies import as_numbers, rate, tally_failures
+from bakeoff.stats import human_corrected, length_controlled
+from bakeoff.stats.length import length_overlap
+from bakeoff.stats.sequential import cases_to_decide
+from bakeoff.stats.slices import slice_rates
+
+Facts = Mapping[str, Any]
+Json = dict[str, Any]
+Outcomes = Sequence[float | None]
+
+
+def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> Json:
+    facts = list(by_position.values())
+    outcomes = [_outcome(each["score"]) for each in facts]
+    gate = Gate.parse(run.details["gate"]) if run.details.get("gate") else None
+    early = bool(run.details.get("stop_early"))
+    # Cases that a killed run never reached are failures too; those beyond an early stop are not.
+    unreached = 0 if run.details.get("decided") else run.cases - len(facts)
+    all_outcomes = [*outcomes, *[None] * unreached]
+    failures = [each["failure"] for each in facts] + [
+        ["not_run", "The run did not get this far."]
+    ] * unreached
+
+    if early:
+        race = Race(gate)
+        for each in sorted(facts, key=lambda each: each["draw"]):
+            race.update(each["score"])
+        win_rate_a, cautious_a = as_json(race.estimate()), as_json(race.cautious_estimate())
+    else:
+        win_rate_a = rate(all_outcomes)
+        cautious_a = rate(1.0 if outcome is None else outcome for outcome in all_outcomes) if gate else None
+
+    tally = _tally(all_outcomes)
+    winner = winner_of(win_rate_a)
+    undecided = tally["judged"] and not winner
+    return {
+        "systems": run.details["systems"],
+        **tally,
+        "win_rate_a": win_rate_a,
+        "win_rate_b": mirrored(win_rate_a),
+        "winner": winner,
+        "cases_to_decide": cases_to_decide(as_numbers(outcomes), sequential=early) if undecided else None,
+        **tally_failures(failures),
+        "failed_calls": sum(each["failed_calls"] for each in facts),
+        "possible_win_rate_a": _possible(tally),
+        "tags": _tags(facts, outcomes),
+        "order": _order(facts),
+        "length": _length(facts, outcomes),
+        "panel": _panel(run, facts),
+        "human": _human(run, dict(zip(by_position, outcomes, strict=True)), labels),
+        "early_stop": _early_stop(run, facts) if early else None,
+        "gate": gate and gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5),
+    }
+
+
+def winner_of(win_rate_a: Mapping[str, Any] | None) -> str | None:
+    if win_rate_a is None or win_rate_a["low"] <= 0.5 <= win_rate_a["high"]:
+        return None
+    return "a" if win_rate_a["low"] > 0.5 else "b"
+
+
+def mirrored(estimate: Mapping[str, Any] | None) -> Json | None:
+    """B's rate from A's."""
+    if estimate is None:
+        return None
+    return {
+        **estimate,
+        "value": 1 - estimate["value"],
+        "low": 1 - estimate["high"],
+        "high": 1 - estimate["low"],
+    }
+
+
+def _outcome(score: float | None) -> float | None:
+    return None if score is None else outcome_of(score)
+
+
+def _tally(outcomes: Outcomes) -> dict[str, int]:
+    counts = Counter(outcomes)
+    return {
+        "judged": len(outcomes) - counts[None],
+        "failed": counts[None],
+        "wins_a": counts[1.0],
+        "wins_b": counts[0.0],
+        "ties": counts[0.5],
+    }
+
+
+def _possible(tally: Mapping[str, int]) -> Json | None:
+    """A's rate over all cases, had every failure gone to B, or to A."""
+    points, total = tally["wins_a"] + tally["ties"] / 2, tally["judged"] + tally["failed"]
+    return {"low": points / total, "high": (points + tally["failed"]) / total} if tally["judged"] else None
+
+
+def _tags(facts: Sequence[Facts], outcomes: Outcomes) -> list[Json]:
+    by_tag: defaultdict[str, list[float | None]] = defaultdict(list)
+    for each, outcome in zip(facts, outcomes, strict=True):
+        for tag in each["tags"]:
+            by_tag[tag].append(outcome)
+    rates = slice_rates({tag: as_numbers(each) for tag, each in by_tag.items()})
+    return [
+        {
+            "name": tag,
+            **_tally(by_tag[tag]),
+            "win_rate_a": rates[tag].estimate.to_dict() if tag in rates else None,
+            "winner": winner_of(rates[tag].estimate.to_dict())
+            if tag in rates and rates[tag].differs
+            else None,
+        }
+        for tag in sorted(by_tag, key=lambda tag: (-len(by_tag[tag]), tag))
+    ]
+
+
+def _order(facts: Sequence[Facts]) -> Json | None:
+    cases = [each["orders"] for each in facts if each["orders"]]
+    if not cases:
+        return None
+    pairs = [pair for case in cases for pair in case]
+    slots = Counter(slot for a_first, b_first in pairs for slot in (a_first, -b_first))
+    return {
+        "pairs": len(pairs),
+        "consistent": sum(a_first == b_first for a_first, b_first in pairs),
+        "consistency": rate(sum(one == other for one, other in case) / len(case) for case in cases),
+        "first_slot_wins": slots[1],
+        "second_slot_wins": slots[-1],
+        "ties": slots[0],
+        "first_slot_rate": rate(
+            0.5 + sum(one - other for one, other in case) / (4 * len(case)) for case in cases
+        ),
+    }
+
+
+def _length(facts: Sequence[Facts], outcomes: Outcomes) -> Json | None:
+    judged = [
+        (outcome, *each["lengths"])
+        for each, outcome in zip(facts, outcomes, strict=True)
+        if outcome is not None
+    ]
+    if not judged:
+        return None
+    results, lengths_a, lengths_b = zip(*judged, strict=True)
+    return {
+        "mean_characters_a": sum(lengths_a) / len(judged),
+        "mean_characters_b": sum(lengths_b) / len(judged),
+        "longer_won": rate(
+            float((a > b) == (outcome == 1)) for outcome, a, b in judged if outcome != 0.5 and a != b
+        ),
+        "controlled_win_rate_a": length_controlled(results, lengths_a, lengths_b).to_dict(),
+        "overlap": length_overlap(lengths_a, lengths_b),
+    }
+
+
+def _panel(run: Run, facts: Sequence[Facts]) -> list[Json] | None:
+    names = run.details.get("judges", ())
+    votes = [each["members"] for each in facts if "members" in each]
+    if len(names) < 2:
+        return None
+    return [
+        {"name": name, "win_rate_a": rate(_outcome(scores[place]) for scores in votes)}
+        for place, name in enumerate(names)
+    ]
+
+
+def _human(run: Run, outcomes: Mapping[int, float | None], labels: RunLabels) -> Json | None:
+    given = labels.latest()
+    if not given:
+        return None
+    sample = labels.random_sample(column_is_random=bool(run.details.get("labels_random")))
+    judged = {position: outcome for position, outcome in outcomes.items() if outcome is not None}
+    usable = sample.keys() & judged.keys()
+    corrected = (
+        human_corrected(list(judged.values()), as_numbers(map(sample.get, judged))) if usable else None
+    )
+    return {
+        "labels": len(given),
+        "random_labels": len(usable),
+        "agreement": rate(float(judged[place] == label) for place, label in given.items() if place in judged),
+        "corrected_win_rate_a": as_json(corrected),
+    }
+
+
+def _early_stop(run: Run, facts: Sequence[Facts]) -> Json:
+    skipped = run.cases - len(facts) if run.details.get("decided") else 0
+    calls = run.spending.get("calls", {})
+    asked = calls.get("made", 0) + calls.get("cached", 0)
+    in_full = asked * run.cases / len(facts) if skipped else asked
+    return {"cases_used": len(facts), "cases_skipped": skipped, "calls_saved": round(in_full - asked)}

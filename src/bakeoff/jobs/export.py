@@ -1,0 +1,47 @@
+"""Writing a run to a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Literal, cast
+
+from bakeoff.core import InputError
+from bakeoff.display.html import as_page
+from bakeoff.display.markdown import as_markdown
+from bakeoff.formats import replacing, write_records
+from bakeoff.jobs.result import Result
+
+_BY_EXTENSION = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".parquet": "parquet",
+    ".md": "markdown",
+    ".html": "html",
+    ".htm": "html",
+}
+_OTHER_TOOLS = {
+    "llm-comparator": "bakeoff.jobs.exchange.llm_comparator:export",
+    "judgebench": "bakeoff.jobs.exchange.judgebench:export",
+    "equator": "bakeoff.jobs.exchange.equator:export",
+}
+FORMATS = ("csv", "jsonl", "parquet", "markdown", "html", *_OTHER_TOOLS)
+
+
+def export(result: Result, path: Path, format: str | None) -> Path:
+    format = format or _BY_EXTENSION.get(path.suffix.lower())
+    if format not in FORMATS:
+        problem = f"There is no format {format!r}" if format else f"The name {path.name} implies no format"
+        raise InputError(f"{problem}. Give --format one of: {', '.join(FORMATS)}.")
+    if "dry_run" in result.summary and format not in ("markdown", "html"):
+        raise InputError("A dry run has no rows to export.")
+    if format in _OTHER_TOOLS:
+        write: Callable[[Result, Path], None] = resolve_name(_OTHER_TOOLS[format])
+        write(result, path)
+    elif format in ("markdown", "html"):
+        blocks = [*result.blocks(), *result.examples()]
+        text = as_markdown(blocks) if format == "markdown" else as_page(result.run.source, blocks)
+        with replacing(path) as temporary:
+            temporary.write_text(text, "utf-8")
+    else:
+        write_records(result.records(), path, cast(Literal["csv", "jsonl", "parquet"], format))
+    return path

@@ -1,0 +1,98 @@
+"""People's labels for a comparison's pairs, and which of them are a random sample.
+
+A pair's key is a hash, so the order of keys is a shuffle that no judge, seed or table changes. The labelling
+screen goes through a run's pairs in that order. In any run, the unbroken stretch of labelled pairs at the
+start of the order is therefore a random sample of that run, wherever the labels were first given.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core import Case
+from bakeoff.store import Workspace
+from bakeoff.store.labels import Drawn, StoredLabel
+
+
+def pair_facts(case: Case, criteria: str | None) -> dict[str, Any]:
+    """`pair`, the key that labels are stored under, and `flipped`, since the key ignores who is A."""
+    a, b = case.responses.get("a"), case.responses.get("b")
+    if a is None or b is None:
+        return {"pair": None, "flipped": False}
+    digest = sha256()
+    texts = (case.prompt_text, *sorted((a, b)), criteria or "")
+    images = (image.data for turn in case.messages for image in turn.images)
+    for part in (*(text.encode("utf-8", "surrogatepass") for text in texts), *images):
+        digest.update(len(part).to_bytes(8, "big"))
+        digest.update(part)
+    return {"pair": digest.hexdigest()[:24], "flipped": a > b}
+
+
+@dataclass(frozen=True)
+class RunLabels:
+    """Outcomes are 1 where A is better, 0.5 for a tie and 0 where B is. Positions are the run's."""
+
+    home: Path
+    facts: Mapping[int, Mapping[str, Any]]
+
+    def add(self, position: int, outcome: float | None, drawn: Drawn) -> None:
+        """Store a label at once. None records that a randomly drawn pair was skipped."""
+        facts = self.facts[position]
+        with Workspace(self.home, create=True) as workspace:
+            workspace.labels.add(facts["pair"], _oriented(outcome, facts), drawn)
+
+    def undo(self) -> int | None:
+        """Take back the newest label on any of the run's pairs, and give that pair's position."""
+        positions = self._first_positions()
+        newest = next((label for label in reversed(self._stored()) if label.pair in positions), None)
+        if newest is None:
+            return None
+        with Workspace(self.home) as workspace:
+            workspace.labels.remove(newest.id)
+        return positions[newest.pair]
+
+    def next_to_label(self) -> int | None:
+        """The position that the random draw comes to next, or None when all are labelled."""
+        done = {label.pair for label in self._stored() if label.drawn == "random"}
+        positions = self._first_positions()
+        return positions[min(left)] if (left := positions.keys() - done) else None
+
+    def latest(self) -> dict[int, float]:
+        """Every labelled position. A label given in the viewer replaces the `label` column's."""
+        stored = {label.pair: label.outcome for label in self._stored() if label.outcome is not None}
+        given = {
+            position: _oriented(stored[facts["pair"]], facts) if facts["pair"] in stored else facts["label"]
+            for position, facts in self.facts.items()
+        }
+        return {position: outcome for position, outcome in given.items() if outcome is not None}
+
+    def random_sample(self, *, column_is_random: bool) -> dict[int, float]:
+        """The labels that may correct the win rate. A `label` column counts if it is full, or vouched for."""
+        column = {
+            position: facts["label"] for position, facts in self.facts.items() if facts["label"] is not None
+        }
+        sample = column if column_is_random or len(column) == len(self.facts) else {}
+        drawn = {label.pair: label.outcome for label in self._stored() if label.drawn == "random"}
+        if not drawn:
+            return sample
+        positions = self._first_positions()
+        for pair in takewhile(drawn.__contains__, sorted(positions)):
+            if (outcome := _oriented(drawn[pair], self.facts[positions[pair]])) is not None:
+                sample[positions[pair]] = outcome
+        return sample
+
+    def _first_positions(self) -> dict[str, int]:
+        """A pair that a table holds twice is labelled, and counted, once."""
+        numbered: Iterable[tuple[int, Mapping[str, Any]]] = reversed(list(self.facts.items()))
+        return {facts["pair"]: position for position, facts in numbered if facts["pair"]}
+
+    def _stored(self) -> list[StoredLabel]:
+        with Workspace(self.home) as workspace:
+            return workspace.labels.all()
+
+
+def _oriented(outcome: float | None, facts: Mapping[str, Any]) -> float | None:
+    return 1 - outcome if outcome is not None and facts["flipped"] else outcome

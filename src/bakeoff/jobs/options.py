@@ -1,0 +1,68 @@
+"""The options that every job takes."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+from typing_extensions import TypedDict  # pydantic checks only this one before Python 3.12
+
+from bakeoff.core import InputError
+from bakeoff.engine import EngineSettings
+from bakeoff.models import Model, ModelSpec, resolve
+
+Count = Annotated[int, Field(ge=1)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+
+class JobOptions(TypedDict, total=False):
+    column: Mapping[str, str] | None
+    """The table's own header for a field, such as {"prompt": "Frage"}."""
+    limit: Count | None
+    """Use only the first rows."""
+    seed: Annotated[int, Field(ge=0)]
+    concurrency: Count | None
+    """Calls in flight per model."""
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    """Seconds for one call."""
+    temperature: Temperature | None
+    """For the systems that write responses."""
+    judge_temperature: Temperature | None
+    max_tokens: Count | None
+    """Room for each reply. One that runs out is asked for once more, with four times as much."""
+    dry_run: bool
+    """Estimate calls, tokens and price, and make no call."""
+    budget: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
+    """A hard cap in US dollars."""
+    max_calls: Annotated[int, Field(ge=0)] | None
+    trust_remote_code: bool
+    """Let an `hf:` model run the Python code in its repository."""
+    progress: bool | None
+    """By default, shown in a terminal or notebook."""
+
+
+def checked(options: JobOptions) -> JobOptions:
+    known = JobOptions.__annotations__
+    for name in options.keys() - known.keys():
+        hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, n=1))
+        raise InputError(f"There is no option {name!r}.{hint}")
+    try:
+        return TypeAdapter(JobOptions).validate_python(options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag} {problem['input']!r}: {problem['msg']}.") from None
+
+
+def engine_settings(options: JobOptions) -> EngineSettings:
+    return EngineSettings(
+        concurrency=options.get("concurrency"),
+        timeout=options.get("timeout"),
+        budget=options.get("budget"),
+        max_calls=options.get("max_calls"),
+        dry_run=options.get("dry_run", False),
+    )
+
+
+def model_for(spec: ModelSpec, options: JobOptions) -> Model:
+    return resolve(spec, trust_remote_code=options.get("trust_remote_code", False))

@@ -1,0 +1,15 @@
+"""Bakeoff in a test suite."""
+
+from bakeoff.core import InputError
+from bakeoff.jobs.result import Result
+
+__all__ = ["assert_gate"]
+
+
+def assert_gate(result: Result) -> None:
+    """Fail, with the summary as the message, unless the run is complete and met its gate."""
+    __tracebackhide__ = True
+    if not result.summary.get("gate"):
+        raise InputError('This run has no gate. Pass gate="better" or gate="not-worse" to the job.')
+    if result.exit_status:
+        raise AssertionError(str(result))
