@@ -83,8 +83,8 @@ def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
 
 
 def _field_and_header(mapping: str) -> tuple[str, str]:
-    field, _, header = mapping.partition("=")
-    if not field.strip() or not header:
+    field, equals, header = mapping.partition("=")
+    if not field.strip() or not equals:
         raise InputError(f"--column {mapping}: write FIELD=HEADER, such as --column prompt=Frage.")
     return field.strip(), header
 
