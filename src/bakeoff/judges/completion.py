@@ -1,0 +1,144 @@
+"""Judges that continue raw text within a small window, and give their verdict on the first line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.judges.pairwise import Ask, Pair, Verdict
+from bakeoff.judges.prompted import FIRST_NAMES, SECOND_NAMES, pair_values
+from bakeoff.judges.replies import without_echoes, without_thoughts
+from bakeoff.judges.specialist import DEFAULT_RUBRIC
+from bakeoff.judges.templates import Template
+from bakeoff.models import hub
+from bakeoff.models.address import Address
+from bakeoff.models.base import Reply, Request
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding, Tokenizer
+
+WINDOW = 2048
+"""Tokens, the reply's included."""
+FEWEST_TOKENS = 32
+"""A verdict on less of each response than this would say nothing about them."""
+
+
+@dataclass(frozen=True)
+class CompletionProtocol:
+    name: str
+    template: Template
+    read_line: Callable[[str], Verdict | None]
+    form: str
+    """What the first line must be, in words."""
+    new_tokens: int
+    keep: Literal["start", "end"]
+    """The part of a response that survives a cut."""
+    tokenizer_source: str | None = None
+    """A Hub model or a folder."""
+
+    task = "complete"
+
+    def with_template(self, template: Template) -> "CompletionProtocol":
+        if template.variables.isdisjoint(FIRST_NAMES) or template.variables.isdisjoint(SECOND_NAMES):
+            raise InputError(
+                f"{template.name} must show the judge both {{{{ response_a }}}} and {{{{ response_b }}}}."
+            )
+        return replace(self, template=template)
+
+    def for_model(self, model: str) -> "CompletionProtocol":
+        """Unless one was named, the tokenizer is the model's own, if its name says where that is."""
+        if self.tokenizer_source or not model.partition(":")[2]:
+            return self
+        address = Address.parse(model)
+        findable = address.provider == "hf" or "/" in address.model
+        return replace(self, tokenizer_source=address.model) if findable else self
+
+    @property
+    def digest(self) -> str:
+        return self.template.digest
+
+    @property
+    def uses(self) -> frozenset[str]:
+        variables = self.template.variables
+        return variables | {"criteria"} if "rubric" in variables else variables
+
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        advice = (
+            f"{self.name} cuts responses to fit {WINDOW:,} tokens, so it needs the judge's tokenizer. "
+            f"Name a Hub model or a folder that has its tokenizer.json: --protocol {self.name}:NAME."
+        )
+        if not self.tokenizer_source:
+            raise InputError(advice)
+        try:
+            return hub.load_tokenizer(self.tokenizer_source)
+        except InputError as error:
+            raise InputError(f"{error} {advice}") from error
+
+    def check(self, pair: Pair) -> None:
+        self._tokenizer.encode(self._prompt(pair))
+
+    async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
+        if any(turn.images for turn in pair.case.messages):
+            return Failure(Cause.REJECTED, f"The {self.name} protocol cannot show the judge an image.")
+        fitted = self._fit(pair)
+        if isinstance(fitted, Failure):
+            return fitted
+        prompt, dropped = fitted
+        request = Request(
+            (Message("user", prompt),),
+            task="complete",
+            max_tokens=self.new_tokens,
+            prefer_greedy=True,
+            accept_cut_off=True,
+        )
+        verdict = await ask(request, lambda reply: self._read(reply, prompt))
+        if isinstance(verdict, Verdict) and any(dropped):
+            return replace(verdict, fields={**verdict.fields, "cut": dropped})
+        return verdict
+
+    def _prompt(self, pair: Pair) -> str:
+        system, text = self.template.render({**pair_values(pair), "rubric": pair.criteria or DEFAULT_RUBRIC})
+        return f"{system}\n\n{text}" if system else text
+
+    def _fit(self, pair: Pair) -> tuple[str, list[int]] | Failure:
+        """A prompt that fits the window, and the tokens that each response lost for it."""
+        limit, prompt = WINDOW - self.new_tokens, self._prompt(pair)
+        if len(self._tokenizer.encode(prompt)) <= limit:
+            return prompt, [0, 0]
+        first, second = (
+            self._tokenizer.encode(text, add_special_tokens=False) for text in (pair.first, pair.second)
+        )
+        room = limit - len(self._tokenizer.encode(self._prompt(replace(pair, first="", second=""))))
+        # Tokens can merge or split where a response meets the template, so the whole is counted again.
+        while room >= 2 * FEWEST_TOKENS:
+            most = max(room // 2, room - min(len(first), len(second)))
+            cut = replace(
+                pair, first=self._cut(pair.first, first, most), second=self._cut(pair.second, second, most)
+            )
+            prompt = self._prompt(cut)
+            excess = len(self._tokenizer.encode(prompt)) - limit
+            if excess <= 0:
+                return prompt, [max(0, len(tokens) - most) for tokens in (first, second)]
+            room -= min(excess, room // 4)
+        message = f"The prompt leaves no room for the responses in {self.name}'s {WINDOW:,} tokens."
+        return Failure(Cause.TOO_LONG, message)
+
+    def _cut(self, text: str, tokens: "Encoding", most: int) -> str:
+        if len(tokens) <= most:
+            return text
+        # By the dropped token's edge, so that a character made of several tokens goes whole.
+        return (
+            text[: tokens.offsets[most][0]] if self.keep == "start" else text[tokens.offsets[-most - 1][1] :]
+        )
+
+    def _read(self, reply: Reply, prompt: str) -> Verdict | Failure:
+        text = without_thoughts(without_echoes(reply.text, [prompt])).replace("</s>", "\n").lstrip()
+        line, ended, rest = text.partition("\n")
+        verdict = self.read_line(line)
+        if verdict is None:
+            return Failure(Cause.UNREADABLE, f"The reply's first line is not {self.form}.", reply.text)
+        if reply.finish == "length" and not ended:  # "9 1" may have been going to be "9 10"
+            return Failure(Cause.CUT_OFF, "The reply ran out of room in its verdict.", reply.text)
+        return replace(verdict, rationale=rest.strip())

@@ -1,0 +1,24 @@
+"""Chat models that were fine-tuned to judge."""
+
+from dataclasses import dataclass, replace
+
+from bakeoff.judges.pairwise import Pair
+from bakeoff.judges.prompted import PromptedProtocol
+from bakeoff.models.base import Request
+
+DEFAULT_RUBRIC = "Is the response correct, and does it do all that the instruction asks?"
+
+
+@dataclass(frozen=True)
+class Specialist(PromptedProtocol):
+    """Decodes greedily, and never leaves a rubric empty."""
+
+    def request(self, pair: Pair) -> Request:
+        if not pair.criteria and "rubric" in (self.custom or self.template).variables:
+            pair = replace(pair, criteria=DEFAULT_RUBRIC)
+        return replace(super().request(pair), prefer_greedy=True)
+
+    @property
+    def uses(self) -> frozenset[str]:
+        ours = super().uses
+        return ours | {"criteria"} if "rubric" in ours else ours
