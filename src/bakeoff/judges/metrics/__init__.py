@@ -1,0 +1,1 @@
+"""Metrics: what turns one response into numbers."""

@@ -1,0 +1,73 @@
+"""What `score` needs from a metric."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from bakeoff.core import Case, Failure, InputError
+from bakeoff.judges.pairwise import Ask
+
+Better = Literal["higher", "lower"] | float
+"""Which way is better, or the best value itself where that lies inside the scale."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    bounds: tuple[float, float] | None = (0, 1)
+    better: Better = "higher"
+
+    def __post_init__(self) -> None:
+        bounds, better = self.bounds, self.better
+        if bounds is not None and not (len(bounds) == 2 and -math.inf < bounds[0] < bounds[1] < math.inf):
+            raise InputError(f"A scale is its lowest and its highest value, such as [1, 5], not {bounds}.")
+        if better not in ("higher", "lower") and (isinstance(better, str) or not self.holds(better)):
+            raise InputError(f'`better` is "higher", "lower" or a value on the scale, not {better!r}.')
+
+    def holds(self, value: float) -> bool:
+        return math.isfinite(value) and (self.bounds is None or self.bounds[0] <= value <= self.bounds[1])
+
+    def merit(self, value: float) -> float:
+        """The value, turned so that more is better."""
+        if isinstance(self.better, str):
+            return value if self.better == "higher" else -value
+        return -abs(value - self.better)
+
+    @property
+    def merit_bounds(self) -> tuple[float, float] | None:
+        if self.bounds is None:
+            return None
+        ends = [self.merit(end) for end in self.bounds]
+        return min(ends), max(ends) if isinstance(self.better, str) else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    values: Mapping[str, float]
+    """The metric's own value under its name, and any parts of it under theirs."""
+    explanation: str = ""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Anything else to keep with the row, as JSON values."""
+
+
+@runtime_checkable
+class Metric(Protocol):
+    """Optional attributes: `parts` (the names of its other values, where they are known beforehand),
+    `digest` (of its prompt, for the run's signature), and `check(case)`, which raises InputError for a case
+    that it cannot measure."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def scale(self) -> Scale: ...
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The columns that must be there, with no empty cell."""
+
+    @property
+    def asks(self) -> Literal["judge", "embedder"] | None:
+        """Whom `ask` reaches. A judge is asked several times, and its ratings are averaged."""
+
+    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure: ...

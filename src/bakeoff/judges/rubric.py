@@ -1,0 +1,233 @@
+"""Judged metrics: a rubric from a small file, built in or the user's, or a prompt of the user's own."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from bakeoff.core import Case, Failure, InputError, Message
+from bakeoff.judges.metrics.base import Better, Measured, Scale
+from bakeoff.judges.pairwise import Ask
+from bakeoff.judges.rubric_reading import RATIONALE_KEYS, Questionnaire, key_of
+from bakeoff.judges.templates import (
+    Template,
+    TemplateSource,
+    builtin_template,
+    case_values,
+    load_template,
+    read_text_file,
+)
+
+_FOLDER = Path(__file__).with_name("rubrics")
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    name: str
+    description: str
+    levels: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """With several criteria, each is a metric, and their mean is the one under the rubric's name."""
+
+    name: str
+    criteria: tuple[Criterion, ...]
+    scale: Scale
+    needs: tuple[str, ...] = ("prompt",)
+    uses: tuple[str, ...] = ("context", "reference")
+    """Columns that the judge is shown where they are filled, beside the prompt and those in `needs`."""
+    instructions: str = ""
+    asks: ClassVar[Literal["judge"]] = "judge"
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.criteria) if len(self.criteria) > 1 else ()
+
+    @property
+    def digest(self) -> str:
+        return sha256(f"{builtin_template('rubric').digest}{asdict(self)}".encode()).hexdigest()[:12]
+
+    @cached_property
+    def _questionnaire(self) -> Questionnaire:
+        return Questionnaire(self.parts or ("rating",), self.scale, (self.name, self.criteria[0].name))
+
+    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
+        columns = {key_of(name): value for name, value in case_values(case).items()}
+        shown = {
+            "request" if name == "prompt" else name: _as_text(value)
+            for name in ("prompt", *self.needs, *self.uses)
+            if (value := columns.get(key_of(name), "")) != ""
+        }
+        keys = self._questionnaire.keys
+        values = {"rubric": self, "keys": keys, "shown": shown, "response": response}
+        system, user = builtin_template("rubric").render(values)
+        messages = _messages(system, user, case)
+        rated = await self._questionnaire.put(messages, (response, *shown.values()), ask, whole=True)
+        if isinstance(rated, Failure):
+            return rated
+        parts = rated.values if self.parts else {}
+        return Measured({self.name: fmean(rated.values.values()), **parts}, rated.explanation)
+
+
+class PromptMetric:
+    """A metric judged with the caller's own prompt, whose placeholders are `response` and the columns."""
+
+    asks: Literal["judge"] = "judge"
+    needs: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        name: str,
+        template: TemplateSource | Template,
+        *,
+        scale: tuple[float, float] | None = None,
+        better: Better = "higher",
+    ) -> None:
+        self.name = name
+        self.scale = Scale(scale, better)
+        self._template = template if isinstance(template, Template) else load_template(template)
+        self.digest = self._template.digest
+        if "response" not in self._template.variables:
+            raise InputError(f"The prompt of {name} never shows the judge {{{{ response }}}}. Add it.")
+        self.needs = tuple(sorted(self._template.variables & {"prompt", "reference", "context"}))
+        self._questionnaire = Questionnaire(("rating",), self.scale, (name,))
+
+    def check(self, case: Case) -> None:
+        self._template.render(self._values(case, ""))
+
+    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
+        values = self._values(case, response)
+        system, user = self._template.render(values)
+        form = builtin_template("rubric_form").render({"bounds": self.scale.bounds})[1]
+        messages = _messages(f"{system or ''}\n\n{form}".strip(), user, case)
+        shown = [_as_text(values[name]) for name in self._template.variables if name in values]
+        rated = await self._questionnaire.put(messages, shown, ask, whole=False)
+        if isinstance(rated, Failure):
+            return rated
+        return Measured({self.name: rated.values["rating"]}, rated.explanation)
+
+    def _values(self, case: Case, response: str) -> dict[str, Any]:
+        as_spelled = {name: "" if value is None else value for name, value in case.fields.items()}
+        return {**as_spelled, **case_values(case), "response": response}
+
+
+def _messages(system: str | None, user: str, case: Case) -> tuple[Message, ...]:
+    images = tuple(image for turn in case.messages for image in turn.images)
+    return Message("system", system or ""), Message("user", user, images)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+class _CriterionEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    description: _Text
+    levels: dict[int, _Text] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, entry: Any) -> Any:
+        return entry if isinstance(entry, Mapping) else {"description": entry}
+
+
+class _RubricFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    name: _Text | None = None
+    scale: tuple[int, int] = (1, 5)
+    better: Literal["higher", "lower"] | int = "higher"
+    needs: tuple[_Text, ...] = ("prompt",)
+    uses: tuple[_Text, ...] = ("context", "reference")
+    instructions: str = ""
+    criteria: Annotated[dict[_Text, _CriterionEntry], Field(min_length=1)]
+
+
+def parse_rubric(content: Any, source: str = "The rubric", default_name: str = "rubric") -> Rubric:
+    """From a rubric file's content, as a dict."""
+    try:
+        file = _RubricFile.model_validate(content)
+        scale = Scale(file.scale, file.better)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        where = ".".join(map(str, problem["loc"])) or "the top"
+        what = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(
+            f"{source}, at {where}: {what}. A rubric has `criteria`, which maps each name to a text or to a "
+            "`description` and `levels`, and may have `name`, `scale` (such as [1, 5]), `better`, `needs`, "
+            "`uses` and `instructions`."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    name = file.name or default_name
+    taken = {*RATIONALE_KEYS, "", *([key_of(name)] if len(file.criteria) > 1 else [])}
+    for criterion, entry in file.criteria.items():
+        if key_of(criterion) in taken:
+            raise InputError(f"{source}: the name {criterion!r} is taken. Rename that criterion.")
+        taken.add(key_of(criterion))
+        for level in entry.levels:
+            if not scale.holds(level):
+                raise InputError(
+                    f"{source}: level {level} of {criterion} is off the scale {list(file.scale)}. Set `scale`."
+                )
+    criteria = tuple(
+        Criterion(criterion, entry.description, dict(sorted(entry.levels.items())))
+        for criterion, entry in file.criteria.items()
+    )
+    return Rubric(name, criteria, scale, file.needs, file.uses, file.instructions.strip())
+
+
+def load_rubric(source: str | PathLike[str]) -> Rubric:
+    """From a TOML or JSON file."""
+    path = Path(source)
+    text = read_text_file(path)
+    try:
+        is_json = path.suffix.lower() == ".json"
+        content = json.loads(text, object_pairs_hook=_unrepeated) if is_json else tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid {'JSON' if is_json else 'TOML'}: {error}.") from None
+    return parse_rubric(content, str(path), path.stem)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise ValueError(f"the key {key!r} is given twice")
+    return dict(pairs)
+
+
+@cache
+def builtin_rubrics() -> Mapping[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+def metric_name(text: str) -> str:
+    """A built-in metric's name as it may be typed, such as `ROUGE-L`, in its one spelling."""
+    return re.sub(r"[\s-]+", "_", text.strip().lower())
+
+
+def named_rubric(name: str) -> Rubric | None:
+    """The built-in rubric of this name, with or without `pairwise_`."""
+    path = builtin_rubrics().get(metric_name(name).removeprefix("pairwise_"))
+    return load_rubric(path) if path else None
+
+
+def criteria_text(name_or_text: str) -> str:
+    """What a pairwise judge is to go by: a built-in metric's criteria, or else the text unchanged."""
+    rubric = named_rubric(name_or_text)
+    if rubric is None:
+        return name_or_text
+    lines = [f"{each.name.replace('_', ' ').capitalize()}: {each.description}" for each in rubric.criteria]
+    return "\n".join([*lines, "Prefer the response that does better on this, and on nothing else."])
