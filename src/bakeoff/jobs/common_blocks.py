@@ -23,14 +23,14 @@ def warnings(summary: Mapping[str, Any], least_judged: float) -> list[Block]:
     return [Note(text, warning=True) for text in texts]
 
 
-def failures(causes: Mapping[str, int], examples: Mapping[str, str]) -> list[Block]:
+def failures(causes: Mapping[str, int], examples: Mapping[str, str], unit: str = "Cases") -> list[Block]:
     """From a summary's `failures` and `failure_examples`."""
     rows: list[list[Cell]] = [
         [cause.replace("_", " "), number, shorten(examples.get(cause, ""), 300)]
         for cause, number in causes.items()
     ]
     caption = "A failure is never a score. Each is tried again on the next run."
-    return [Table("Failures", ("Cause", "Cases", "For example"), rows, caption)] if rows else []
+    return [Table("Failures", ("Cause", unit, "For example"), rows, caption)] if rows else []
 
 
 def about_the_run(summary: Mapping[str, Any]) -> list[Block]:

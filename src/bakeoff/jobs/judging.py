@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from bakeoff.core import Case, Cause, Failure, InputError, Judgment, Usage
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
-from bakeoff.jobs.scoring import sign
+from bakeoff.jobs.scoring import THRESHOLD, sign
 from bakeoff.judges.pairwise import Ask, Pair, PairwiseProtocol
 from bakeoff.models import Model, Reply, Request
 
@@ -127,7 +127,16 @@ class Judge:
         )
 
 
-def judges_signature(judges: Sequence[Judge]) -> dict[str, Any]:
+async def judge_by_all(
+    judges: Sequence[Judge], engine: Engine, case: Case, a: str, b: str, repeats: Repeats
+) -> list[Judgment]:
+    if len(judges) == 1:
+        return await judges[0].judge(engine, case, a, b, repeats)
+    panel = await together(judge.judge(engine, case, a, b, repeats) for judge in judges)
+    return [judgment for each in panel for judgment in each]
+
+
+def judges_signature(judges: Sequence[Judge], repeats: Repeats | None = None) -> dict[str, Any]:
     """One value each for a single judge, and lists for several."""
     parts = {
         "judge": [judge.model.name for judge in judges],
@@ -137,4 +146,6 @@ def judges_signature(judges: Sequence[Judge]) -> dict[str, Any]:
     return {
         **{name: values[0] if len(judges) == 1 else values for name, values in parts.items()},
         "criteria": judges[0].criteria,
+        "repeats": None if all(judge.order_free for judge in judges) else repeats,
+        "threshold": THRESHOLD,
     }

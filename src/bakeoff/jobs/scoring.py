@@ -36,6 +36,18 @@ def pair_score(judgments: Sequence[Judgment]) -> float | Failure:
     return unfinished or round(fmean(means), 9) + 0.0  # rounded so that thirds cannot cross the threshold
 
 
+def judges_scores(judgments: Sequence[Judgment]) -> list[float | Failure]:
+    """Each judge's `pair_score`, in the order in which they first appear."""
+    return [pair_score(each) for each in by_judge(judgments)]
+
+
+def by_judge(judgments: Sequence[Judgment]) -> list[list[Judgment]]:
+    groups: dict[str, list[Judgment]] = {}
+    for judgment in judgments:
+        groups.setdefault(judgment.judge, []).append(judgment)
+    return list(groups.values())
+
+
 def panel_score(scores: Sequence[float | Failure]) -> float | Failure:
     """Each judge has one vote. The score is the mean of the majority's, and 0 if the votes are even."""
     votes = []

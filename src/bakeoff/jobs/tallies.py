@@ -1,12 +1,15 @@
 """Small steps from rows' facts to a summary's figures, shared by the jobs."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bakeoff.core import Failure
 from bakeoff.core.text import shorten
 from bakeoff.stats import win_rate
+
+NOT_REACHED = ("not_run", "The run did not get this far.")
+"""The failure fact of a case that has no row."""
 
 
 def failure_fact(failure: Failure | None) -> list[str] | None:
@@ -32,3 +35,32 @@ def rate(outcomes: Iterable[float | None]) -> dict[str, Any] | None:
 
 def as_numbers(outcomes: Iterable[float | None]) -> list[float]:
     return [float("nan") if outcome is None else outcome for outcome in outcomes]
+
+
+def tally_outcomes(outcomes: Sequence[float | None]) -> dict[str, int]:
+    counts = Counter(outcomes)
+    return {
+        "judged": len(outcomes) - counts[None],
+        "failed": counts[None],
+        "wins_a": counts[1.0],
+        "wins_b": counts[0.0],
+        "ties": counts[0.5],
+    }
+
+
+def winner_of(win_rate_a: Mapping[str, Any] | None) -> str | None:
+    if win_rate_a is None or win_rate_a["low"] <= 0.5 <= win_rate_a["high"]:
+        return None
+    return "a" if win_rate_a["low"] > 0.5 else "b"
+
+
+def mirrored(estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """B's rate from A's."""
+    if estimate is None:
+        return None
+    return {
+        **estimate,
+        "value": 1 - estimate["value"],
+        "low": 1 - estimate["high"],
+        "high": 1 - estimate["low"],
+    }

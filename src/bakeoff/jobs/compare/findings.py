@@ -6,8 +6,8 @@ from typing import Any
 from bakeoff.core.text import count
 from bakeoff.display.blocks import Bar, Block, Cell, Facts, Headline, Histogram, Split, Table, Tone, interval
 from bakeoff.jobs import common_blocks
-from bakeoff.jobs.compare.summary import mirrored, winner_of
 from bakeoff.jobs.gate import gate_headline
+from bakeoff.jobs.tallies import mirrored, winner_of
 from bakeoff.stats.length import LOW_OVERLAP
 
 Summary = Mapping[str, Any]
@@ -64,6 +64,10 @@ def cautions(summary: Summary) -> list[str]:
         found.append(
             f"The judge favours the response that it sees {'first' if slot == 'a' else 'second'}. "
             "Asking both orders cancels that, but turns close cases into ties."
+        )
+    if summary["cut"]:
+        found.append(
+            f"In {count(summary['cut'], 'case')}, the protocol cut a response to fit the judge's window."
         )
     corrected = summary["human"] and winner_of(summary["human"]["corrected_win_rate_a"])
     if corrected and corrected != winner:

@@ -1,33 +1,31 @@
 """`compare`: get both responses for each case, and put them to the judge."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from bakeoff.core import Case, Cause, InputError, Judgment, Row
 from bakeoff.engine import Engine
-from bakeoff.engine.streaming import in_order, together
+from bakeoff.engine.streaming import in_order
 from bakeoff.formats import Data, Table, open_table
 from bakeoff.jobs.blocking import blocking
+from bakeoff.jobs.checked_cases import checked_cases
 from bakeoff.jobs.compare.early_stop import Race
 from bakeoff.jobs.compare.result import CompareResult
 from bakeoff.jobs.compare.rows import compare_row
 from bakeoff.jobs.gate import Gate
 from bakeoff.jobs.judge_choice import (
-    EMBEDDED,
-    AnswerLengths,
     Judges,
     Protocols,
     choose_judges,
     judge_notes,
     unseen_columns,
 )
-from bakeoff.jobs.judging import Judge, Repeats, checked_repeats, judges_signature
+from bakeoff.jobs.judging import Judge, Repeats, checked_repeats, judge_by_all, judges_signature
 from bakeoff.jobs.options import JobOptions, checked
-from bakeoff.jobs.scoring import THRESHOLD
 from bakeoff.jobs.session import Session, new_run, open_session
 from bakeoff.jobs.spool import Spool
-from bakeoff.jobs.systems import System, check_templates, fill_responses, find_system, response_columns
+from bakeoff.jobs.systems import System, fill_responses, find_system
 from bakeoff.judges.templates import TemplateSource
 from bakeoff.models import ModelSpec
 
@@ -78,13 +76,11 @@ async def acompare(
     generates = any(system.model for system in systems.values())
     judges = choose_judges(judge, protocol, template, criteria, table, options, generates=generates)
     warnings = unseen_columns(judges, table)
+    limit = options.get("limit")
 
-    with Spool(_checked_cases(table, systems, judges, bool(judge), warnings, options)) as cases:
-        signature = {
-            **judges_signature(judges),
-            "repeats": None if all(each.order_free for each in judges) else rounds,
-            "threshold": THRESHOLD,
-        }
+    with Spool(
+        checked_cases(table, systems, judges, warnings, judge_was_named=bool(judge), limit=limit)
+    ) as cases:
         details = {
             "systems": {side: system.name for side, system in systems.items()},
             "judges": [each.name for each in judges],
@@ -94,8 +90,8 @@ async def acompare(
             "notes": [*table.notes, *judge_notes(judges)],
             "warnings": warnings,
         }
-        run = new_run("compare", table.name, len(cases), signature, details)
-        models = [each.model for each in (*systems.values(), *judges) if each.model]
+        run = new_run("compare", table.name, len(cases), judges_signature(judges, rounds), details)
+        models = [*(each.model for each in systems.values() if each.model), *(each.model for each in judges)]
         async with open_session(run, models, options) as session:
             comparison = _Comparison(session.engine, systems, judges, rounds)
             if stop_early and not session.engine.plan:
@@ -136,27 +132,6 @@ def _systems(
     return systems
 
 
-def _checked_cases(
-    table: Table,
-    systems: Mapping[str, System],
-    judges: Sequence[Judge],
-    judge_was_named: bool,
-    warnings: list[str],
-    options: JobOptions,
-) -> Iterator[Case]:
-    embedded = any(judge.model.name == EMBEDDED for judge in judges)
-    lengths = AnswerLengths(insisted=judge_was_named)
-    required = ("prompt", "reference") if embedded else ("prompt",)
-    for case in table.cases(response_columns(systems), require=required, limit=options.get("limit")):
-        check_templates(systems, case)
-        for judge in judges:
-            judge.check(case)
-        if embedded:
-            lengths.add(case)
-        yield case
-    warnings += lengths.warnings()
-
-
 class _Comparison:
     def __init__(
         self, engine: Engine, systems: Mapping[str, System], judges: Sequence[Judge], repeats: Repeats
@@ -171,9 +146,7 @@ class _Comparison:
         a, b = case.responses["a"], case.responses["b"]
         judgments: list[Judgment] = []
         if a is not None and b is not None:
-            asking = [judge.judge(self._engine, case, a, b, self._repeats) for judge in self._judges]
-            for each in await together(asking) if len(asking) > 1 else [await asking[0]]:
-                judgments += each
+            judgments = await judge_by_all(self._judges, self._engine, case, a, b, self._repeats)
         failure = next(iter(failures.values()), None)
         return compare_row(position, case, judgments, self._judges[0].criteria, score=failure, **facts)
 

@@ -10,10 +10,11 @@ from bakeoff.jobs.result import with_results
 from bakeoff.jobs.scoring import (
     CHOICES,
     LABEL_OUTCOMES,
+    by_judge,
     confidence,
     explanation,
+    judges_scores,
     outcome_of,
-    pair_score,
     panel_score,
     sign,
 )
@@ -32,23 +33,22 @@ def compare_row(
     **more_facts: Any,
 ) -> Row:
     """`case.responses` has `a` and `b`. A `score` that is given stands; else the judgments decide it."""
-    by_judge: dict[str, list[Judgment]] = {}
-    for judgment in judgments:
-        by_judge.setdefault(judgment.judge, []).append(judgment)
-    members = [pair_score(each) for each in by_judge.values()] if score is None else []
+    members = judges_scores(judgments) if score is None else []
     outcome = panel_score(members) if score is None else score
     facts = {
         "score": None if isinstance(outcome, Failure) else outcome,
         "failure": failure_fact(outcome if isinstance(outcome, Failure) else None),
         "tags": case.tags,
         "lengths": [len(case.responses.get(side) or "") for side in "ab"],
-        "orders": [signs for each in by_judge.values() if (signs := _first_of_each_order(each))],
+        "orders": [signs for each in by_judge(judgments) if (signs := _first_of_each_order(each))],
         "calls": len(judgments),
         "failed_calls": sum(judgment.failure is not None for judgment in judgments),
         "label": LABEL_OUTCOMES.get(case.label or ""),
         **pair_facts(case, criteria),
         **more_facts,
     }
+    if any(judgment.fields.get("cut") for judgment in judgments):
+        facts["cut"] = True
     if len(members) > 1:
         facts["members"] = [None if isinstance(member, Failure) else member for member in members]
     return Row(position, case, tuple(judgments), facts)

@@ -10,7 +10,15 @@ from bakeoff.jobs.gate import Gate
 from bakeoff.jobs.labels import RunLabels
 from bakeoff.jobs.result import as_json
 from bakeoff.jobs.scoring import outcome_of
-from bakeoff.jobs.tallies import as_numbers, rate, tally_failures
+from bakeoff.jobs.tallies import (
+    NOT_REACHED,
+    as_numbers,
+    mirrored,
+    rate,
+    tally_failures,
+    tally_outcomes,
+    winner_of,
+)
 from bakeoff.stats import human_corrected, length_controlled
 from bakeoff.stats.length import length_overlap
 from bakeoff.stats.sequential import cases_to_decide
@@ -29,9 +37,7 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
     # Cases that a killed run never reached are failures too; those beyond an early stop are not.
     unreached = 0 if run.details.get("decided") else run.cases - len(facts)
     all_outcomes = [*outcomes, *[None] * unreached]
-    failures = [each["failure"] for each in facts] + [
-        ["not_run", "The run did not get this far."]
-    ] * unreached
+    failures = [each["failure"] for each in facts] + [NOT_REACHED] * unreached
 
     if early:
         race = Race(gate)
@@ -42,7 +48,7 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
         win_rate_a = rate(all_outcomes)
         cautious_a = rate(1.0 if outcome is None else outcome for outcome in all_outcomes) if gate else None
 
-    tally = _tally(all_outcomes)
+    tally = tally_outcomes(all_outcomes)
     winner = winner_of(win_rate_a)
     undecided = tally["judged"] and not winner
     return {
@@ -54,6 +60,7 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
         "cases_to_decide": cases_to_decide(as_numbers(outcomes), sequential=early) if undecided else None,
         **tally_failures(failures),
         "failed_calls": sum(each["failed_calls"] for each in facts),
+        "cut": sum("cut" in each for each in facts),
         "possible_win_rate_a": _possible(tally),
         "tags": _tags(facts, outcomes),
         "order": _order(facts),
@@ -65,37 +72,8 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
     }
 
 
-def winner_of(win_rate_a: Mapping[str, Any] | None) -> str | None:
-    if win_rate_a is None or win_rate_a["low"] <= 0.5 <= win_rate_a["high"]:
-        return None
-    return "a" if win_rate_a["low"] > 0.5 else "b"
-
-
-def mirrored(estimate: Mapping[str, Any] | None) -> Json | None:
-    """B's rate from A's."""
-    if estimate is None:
-        return None
-    return {
-        **estimate,
-        "value": 1 - estimate["value"],
-        "low": 1 - estimate["high"],
-        "high": 1 - estimate["low"],
-    }
-
-
 def _outcome(score: float | None) -> float | None:
     return None if score is None else outcome_of(score)
-
-
-def _tally(outcomes: Outcomes) -> dict[str, int]:
-    counts = Counter(outcomes)
-    return {
-        "judged": len(outcomes) - counts[None],
-        "failed": counts[None],
-        "wins_a": counts[1.0],
-        "wins_b": counts[0.0],
-        "ties": counts[0.5],
-    }
 
 
 def _possible(tally: Mapping[str, int]) -> Json | None:
@@ -113,7 +91,7 @@ def _tags(facts: Sequence[Facts], outcomes: Outcomes) -> list[Json]:
     return [
         {
             "name": tag,
-            **_tally(by_tag[tag]),
+            **tally_outcomes(by_tag[tag]),
             "win_rate_a": rates[tag].estimate.to_dict() if tag in rates else None,
             "winner": winner_of(rates[tag].estimate.to_dict())
             if tag in rates and rates[tag].differs

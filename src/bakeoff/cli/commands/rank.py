@@ -1,0 +1,37 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.cli import shared
+from bakeoff.cli.shared import flag, job_command
+
+if TYPE_CHECKING:
+    from bakeoff.jobs.result import Result
+
+
+@job_command
+def command(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A table of prompts.")],
+    system: Annotated[list[str] | None, flag("A system to rank; repeat it for each.", "COLUMN|MODEL")] = None,
+    judge: shared.Judges = None,
+    protocol: shared.Protocols = None,
+    criteria: shared.Criteria = None,
+    template: shared.JudgeTemplate = None,
+    repeats: shared.Repeats = "auto",
+    pairings: Annotated[int | None, flag("Pairings a case. Default: up to two for each system.", "N")] = None,
+    **options: Any,
+) -> "Result":
+    """Rate three or more systems against each other."""
+    from bakeoff.jobs.rank.job import rank
+
+    return rank(
+        data,
+        system=system or (),
+        judge=judge,
+        protocol=protocol,
+        criteria=criteria,
+        template=template,
+        repeats=repeats,
+        pairings=pairings,
+        **options,
+    )

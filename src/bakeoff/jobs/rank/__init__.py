@@ -1,0 +1,1 @@
+"""Which of three or more systems is best?"""
