@@ -1,7 +1,7 @@
 """`openai:`, and the base of every provider that speaks OpenAI's protocol."""
 
 import json
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.core import Cause
 from bakeoff.models import openai_wire
@@ -37,6 +37,9 @@ class OpenAICompatible(RemoteModel):
             )
             self.headers = self._headers()
         return self._client
+
+    def _load(self) -> object:
+        return self.client
 
     def _headers(self) -> dict[str, Any]:
         from openai import omit
@@ -91,12 +94,12 @@ class OpenAICompatible(RemoteModel):
 
 
 def _wants_newer_limit(error: CallError) -> bool:
-    return error.cause is Cause.REJECTED and "max_completion_tokens" in error.message
+    return error.cause is Cause.REJECTED and "'max_completion_tokens' instead" in error.message
 
 
 class OpenAIModel(OpenAICompatible):
     service = Service("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
-    priced_as: ClassVar[str | None] = "openai"
+    priced_as = "openai"
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from bakeoff.core import Cause, Image
+from bakeoff.core import Cause, Image, Message
 from bakeoff.models.address import Address
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.endpoint import Endpoint, Service, locate
@@ -44,6 +44,10 @@ class RemoteModel(ABC):
         return locate(address, self.service)
 
     @abstractmethod
+    def _load(self) -> object:
+        """Import the SDK and make its client, if that is not done yet."""
+
+    @abstractmethod
     async def _send(self, request: Request) -> Reply:
         """One exchange with the server, with the request exactly as given."""
 
@@ -52,6 +56,10 @@ class RemoteModel(ABC):
         """Close connections. A later call opens new ones, in whichever event loop is then running."""
 
     async def open(self) -> str | None:
+        try:
+            self._load()  # seconds of imports, which should not count toward a call's timeout
+        except CallError as error:
+            raise self.explain(error) from None
         return f"{self._provider}:{self.model}@{self.endpoint.identity}"
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
@@ -152,6 +160,14 @@ def temperature(request: Request) -> float | None:
     if request.temperature is None and request.prefer_greedy:
         return 0
     return request.temperature
+
+
+def split_system(request: Request) -> tuple[str | None, list[Message]]:
+    """The system prompt and the other turns, for APIs that take them apart."""
+    turns = [message for message in request.messages if message.role != "system"]
+    if not turns:
+        return None, list(request.messages)
+    return "\n\n".join(turn.content for turn in request.messages if turn.role == "system") or None, turns
 
 
 def encoded(image: Image) -> str:
