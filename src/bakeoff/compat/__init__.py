@@ -1,0 +1,1 @@
+"""Thin adapters for users of the tools that Bakeoff replaces."""
