@@ -13,6 +13,7 @@ from bakeoff.judges.against_reference import AgainstReference, is_long
 from bakeoff.judges.entailment import LIMITS, LONG_ANSWER_WORDS
 from bakeoff.judges.pairwise import PairwiseProtocol
 from bakeoff.judges.protocols import get_protocol
+from bakeoff.judges.rubric import named_rubric
 from bakeoff.judges.templates import Template, TemplateSource, load_template
 from bakeoff.models import Model, ModelSpec
 
@@ -80,6 +81,7 @@ def choose_judges(
         protocols *= len(specs)
     if len(specs) != len(protocols):
         raise InputError("Give --protocol once for all judges, or once for each --judge, in the same order.")
+    _check_criteria(criteria, table)
     custom = None if template is None else load_template(template)
     askers = [asker_for(spec, options) for spec in specs]
     chosen = [
@@ -93,10 +95,21 @@ def choose_judges(
     return [Judge(*parts, criteria) for parts in zip(distinct(names), askers, chosen, strict=True)]
 
 
+def _check_criteria(criteria: str | None, table: Table) -> None:
+    rubric = named_rubric(criteria) if criteria else None
+    for name in rubric.needs if rubric else ():
+        if name in ("reference", "context") and not table.column(name):
+            raise InputError(
+                f"--criteria {criteria} needs a `{name}` column, and {table.name} has none. "
+                f"Add one, or name it with --column {name}=HEADER."
+            )
+
+
 def _protocol(
     model: Model, asked: str | PairwiseProtocol | None, template: Template | None, criteria: str | None
 ) -> PairwiseProtocol:
-    protocol = get_protocol(asked or ("reference" if model.name == EMBEDDED else "default"), template)
+    usual = "reference" if model.name == EMBEDDED else "default" if "chat" in model.tasks else "reward_model"
+    protocol = get_protocol(asked or usual, template, model.name)
     fits = getattr(protocol, "task", "chat") in model.tasks
     if not fits or (protocol.name == "reference") != (model.name == EMBEDDED):
         raise InputError(f"{model.name} cannot be asked with the {protocol.name} protocol. See --protocol.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from bakeoff.core import Case, Cause, Failure, InputError, Judgment, Usage
@@ -9,6 +10,7 @@ from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
 from bakeoff.jobs.scoring import THRESHOLD, sign
 from bakeoff.judges.pairwise import Ask, Pair, PairwiseProtocol
+from bakeoff.judges.rubric import criteria_text
 from bakeoff.models import Model, Reply, Request
 
 T = TypeVar("T")
@@ -51,13 +53,18 @@ class Asker:
         return ask
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Judge:
     name: str
     """The model's name, made distinct where a job has it twice."""
     asker: Asker
     protocol: PairwiseProtocol
     criteria: str | None = None
+    """As the user gave them: words, or a built-in metric's name."""
+
+    @cached_property
+    def _criteria_text(self) -> str | None:
+        return self.criteria and criteria_text(self.criteria)
 
     @property
     def model(self) -> Model:
@@ -70,7 +77,7 @@ class Judge:
     def check(self, case: Case) -> None:
         """Raise now what would go wrong with this case after calls had been paid for."""
         if check := getattr(self.protocol, "check", None):
-            check(Pair(case, "", "", self.criteria))
+            check(Pair(case, "", "", self._criteria_text))
 
     async def judge(self, engine: Engine, case: Case, a: str, b: str, repeats: Repeats) -> list[Judgment]:
         """Round by round, A first and then B first."""
@@ -106,7 +113,8 @@ class Judge:
         certain: bool = True,
     ) -> Judgment:
         usage = Usage()
-        pair = Pair(case, b, a, self.criteria) if swapped else Pair(case, a, b, self.criteria)
+        first, second = (b, a) if swapped else (a, b)
+        pair = Pair(case, first, second, self._criteria_text)
         verdict = await self.protocol.judge(pair, self.asker.bind(engine, usage, repeat, certain=certain))
         if not isinstance(verdict, Failure) and not -1.5 <= verdict.score <= 1.5:
             verdict = Failure(

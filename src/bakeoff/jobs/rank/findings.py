@@ -59,7 +59,7 @@ def _ratings(summary: Summary) -> Table:
     ]
     caption = (
         "Bradley-Terry ratings: a lead of 100 points wins about 64% of games. "
-        "A tier holds the systems that cannot be told apart from its best one."
+        "No two systems of a tier can be told apart."
     )
     return Table("Ratings", ("System", "Tier", "Rating", "Wins", "Ties", "Losses"), rows, caption)
 

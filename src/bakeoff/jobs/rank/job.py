@@ -89,7 +89,8 @@ rank = blocking(arank)
 def _systems(specs: Sequence[ModelSpec], table: Table, options: JobOptions) -> dict[str, System]:
     if len(specs) < 2:
         raise InputError(
-            f"Give --system once for each system to rank. The columns of {table.name} are: {', '.join(table.header)}."
+            "Give --system once for each system to rank. "
+            f"The columns of {table.name} are: {', '.join(table.header)}."
         )
     found = [find_system(spec, table, options, "--system") for spec in specs]
     names = distinct([each.name for each in found])

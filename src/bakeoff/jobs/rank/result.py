@@ -80,9 +80,7 @@ class RankResult(Result):
             "systems": {"a": self._names[first], "b": self._names[second]},
         }
         cases = self.run.details["cases_a_pairing"]
-        run = replace(
-            self.run, id=run_id, job="compare", cases=cases, details=details, spending={}, stop=None
-        )
+        run = replace(self.run, id=run_id, job="compare", cases=cases, details=details, spending={})
         return CompareResult(store_run(run, self._pair_rows(games)), self.home)
 
     def _pair_rows(self, games: Mapping[int, list[Any]]) -> Iterator[Row]:

@@ -11,7 +11,7 @@ FEWEST_CASES_A_PAIRING = 30
 
 
 class Schedule:
-    """Every pairing gets the same number of cases: the first of a shuffle that depends on its two names alone.
+    """Every pairing gets the same number of cases: the first of a shuffle seeded by its two names.
 
     Adding a system shortens those lists but never changes them, so its rivals' calls are all reused.
     """
