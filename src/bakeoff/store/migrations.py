@@ -28,6 +28,10 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             id INTEGER PRIMARY KEY AUTOINCREMENT, pair TEXT NOT NULL, outcome REAL, drawn TEXT NOT NULL,
             created TEXT NOT NULL
         )""",
+        """CREATE TABLE batches (
+            name TEXT NOT NULL UNIQUE, model TEXT NOT NULL, kind TEXT NOT NULL, created REAL NOT NULL,
+            id TEXT, keys BLOB
+        )""",
     ),
 }
 

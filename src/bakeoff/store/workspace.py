@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 from typing import Self
 
+from bakeoff.store.batches import Batches
 from bakeoff.store.calls import Calls
 from bakeoff.store.database import Database
 from bakeoff.store.labels import Labels
@@ -20,6 +21,7 @@ class Workspace:
         self.home = home or default_home()
         self._database = Database(self.home, create=create)
         self.calls = Calls(self._database)
+        self.batches = Batches(self._database)
         self.runs = Runs(self._database)
         self.labels = Labels(self._database)
 
