@@ -108,7 +108,7 @@ def _check_criteria(criteria: str | None, table: Table) -> None:
 def _protocol(
     model: Model, asked: str | PairwiseProtocol | None, template: Template | None, criteria: str | None
 ) -> PairwiseProtocol:
-    usual = "reference" if model.name == EMBEDDED else "default" if "chat" in model.tasks else "reward_model"
+    usual = "reference" if model.name == EMBEDDED else "default"
     protocol = get_protocol(asked or usual, template, model.name)
     fits = getattr(protocol, "task", "chat") in model.tasks
     if not fits or (protocol.name == "reference") != (model.name == EMBEDDED):
