@@ -61,7 +61,7 @@ def gate_headline(
     gate: Mapping[str, Any], figure: str, style: str = ".1%", *, complete: bool = True
 ) -> Headline:
     """`figure` names what was tested, such as "B's win rate"."""
-    if not complete:
+    if not complete or gate["outcome"] == "incomplete":
         return Headline(f"Gate {gate['rule']}: not met, because the run is incomplete.", tone="bad")
     verdict = {
         "passed": "passed",

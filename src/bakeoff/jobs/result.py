@@ -110,12 +110,15 @@ class Result:
         if plan := run.details.get("dry_run"):
             return {"run": None, **shared, **spending, "dry_run": plan, "notes": run.details.get("notes", [])}
         own = self.summarise()
+        complete = run.status == "done" and self.judged_share(own) >= LEAST_JUDGED
+        if own.get("gate") and not complete:
+            own["gate"] |= {"passed": False, "outcome": "incomplete"}
         return {
             "run": run.id,
             **shared,
             "created": run.created,
             "status": run.status,
-            "complete": run.status == "done" and self.judged_share(own) >= LEAST_JUDGED,
+            "complete": complete,
             "stopped": run.stop,
             **own,
             **spending,

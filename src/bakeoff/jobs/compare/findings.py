@@ -86,7 +86,7 @@ def findings(summary: Summary, scores: Iterable[float | None]) -> list[Block]:
     if summary["judged"]:
         blocks.append(_split(summary))
     if summary["gate"]:
-        blocks.append(gate_headline(summary["gate"], "B's win rate", complete=summary["complete"]))
+        blocks.append(gate_headline(summary["gate"], "B's win rate"))
     if summary["judged"]:
         blocks += [*_tags(summary), *_panel(summary), _histogram(scores), Facts("Checks", checks(summary))]
     return blocks + common_blocks.failures(summary["failures"], summary["failure_examples"])

@@ -66,7 +66,7 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
         "order": _order(facts),
         "length": _length(facts, outcomes),
         "panel": _panel(run, facts),
-        "human": _human(run, dict(zip(by_position, outcomes, strict=True)), labels),
+        "human": human_figures(run, dict(zip(by_position, outcomes, strict=True)), labels),
         "early_stop": _early_stop(run, facts) if early else None,
         "gate": gate and gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5),
     }
@@ -151,7 +151,7 @@ def _panel(run: Run, facts: Sequence[Facts]) -> list[Json] | None:
     ]
 
 
-def _human(run: Run, outcomes: Mapping[int, float | None], labels: RunLabels) -> Json | None:
+def human_figures(run: Run, outcomes: Mapping[int, float | None], labels: RunLabels) -> Json | None:
     given = labels.latest()
     if not given:
         return None
