@@ -36,6 +36,10 @@ JudgeTemplate = Annotated[str | None, flag("Your own prompt for the judge.", "FI
 Repeats = Annotated[
     str, flag("Calls a pair. Default, auto: two, and four more where they disagree.", "N|auto")
 ]
+Reasons = Annotated[
+    str | None, flag("Spend calls to title the themes, and to condense rationales in prose.", "MODEL")
+]
+Embeddings = Annotated[str | None, flag("Embed with this model, in place of the local one.", "MODEL")]
 GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
 
 _SHARED: dict[str, Any] = {
@@ -95,4 +99,4 @@ def print_result(result: "Result", as_json: bool) -> None:
     else:
         from bakeoff.display.terminal import print_blocks
 
-        print_blocks(result.blocks())
+        print_blocks(result.shown())

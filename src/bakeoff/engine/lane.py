@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from dataclasses import replace
 
 from bakeoff.core import Cause, Failure
@@ -62,10 +61,11 @@ class Lane:
     async def _attempt(self, request: Request) -> tuple[Reply, float] | Failure:
         request = self._meter.bounded(self.model, request)
         async with self._throttle:
+            turn = await self._throttle.turn()
             reserved = await self._meter.reserve(self.model, request)
             if reserved is None:
                 return self._halt.refuse()
-            sent_at = time.monotonic()
+            sent_at = _now()
             cost: float | None = None
             try:
                 async with asyncio.timeout(self._timeout):
@@ -77,16 +77,15 @@ class Lane:
             except CallError as error:
                 cost = None if error.cause is Cause.TIMEOUT else 0.0
                 if error.cause is Cause.RATE_LIMIT:
-                    self._throttle.refused(sent_at, error.retry_after)
+                    self._throttle.refused(turn, sent_at, error.retry_after)
                 elif error.cause is Cause.AUTH or error.cause is Cause.QUOTA:
                     # Before the slot is freed, or the next call in line would go out too.
                     self._halt.throw(error.cause, f"{self.model.name}: {error.message}")
                 raise
             finally:
                 self._meter.settle(reserved, cost)
-            self._throttle.accepted()
         self.has_worked, self._lost_in_a_row, self._refused_since = True, 0, None
-        return replace(reply, text=well_formed(reply.text)), time.monotonic() - sent_at
+        return replace(reply, text=well_formed(reply.text)), _now() - sent_at
 
     def _give_up(self, error: CallError, errors: list[Cause]) -> Failure | None:
         """The call's failure, or None to try again."""
@@ -98,8 +97,8 @@ class Lane:
             wait = f"It asks to wait {error.retry_after:,.0f} s. {failure.message}"
             return self._stop_run(replace(failure, cause=Cause.QUOTA), wait)
         if cause is Cause.RATE_LIMIT:
-            self._refused_since = self._refused_since or time.monotonic()
-            if time.monotonic() - self._refused_since < LONGEST_WAIT:
+            self._refused_since = self._refused_since or _now()
+            if _now() - self._refused_since < LONGEST_WAIT:
                 return None
             return self._stop_run(failure, f"It refused every call for minutes. {failure.message}")
         if errors.count(cause) < ATTEMPTS.get(cause, 1):
@@ -115,3 +114,7 @@ class Lane:
     def _stop_run(self, failure: Failure, message: str) -> Failure:
         self._halt.throw(failure.cause, f"{self.model.name}: {message}")
         return self._halt.refuse(failure)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

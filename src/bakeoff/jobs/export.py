@@ -27,18 +27,23 @@ _OTHER_TOOLS = {
 FORMATS = ("csv", "jsonl", "parquet", "markdown", "html", *_OTHER_TOOLS)
 
 
-def export(result: Result, path: Path, format: str | None) -> Path:
+def format_for(path: Path, format: str | None) -> str:
     format = format or _BY_EXTENSION.get(path.suffix.lower())
     if format not in FORMATS:
         problem = f"There is no format {format!r}" if format else f"The name {path.name} implies no format"
         raise InputError(f"{problem}. Give --format one of: {', '.join(FORMATS)}.")
+    return format
+
+
+def export(result: Result, path: Path, format: str | None) -> Path:
+    format = format_for(path, format)
     if "dry_run" in result.summary and format not in ("markdown", "html"):
         raise InputError("A dry run has no rows to export.")
     if format in _OTHER_TOOLS:
         write: Callable[[Result, Path], None] = resolve_name(_OTHER_TOOLS[format])
         write(result, path)
     elif format in ("markdown", "html"):
-        blocks = [*result.blocks(), *result.examples()]
+        blocks = [*result.shown(), *result.examples()]
         text = as_markdown(blocks) if format == "markdown" else as_page(result.run.source, blocks)
         with replacing(path) as temporary:
             temporary.write_text(text, "utf-8")

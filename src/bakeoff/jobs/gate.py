@@ -57,11 +57,9 @@ class Gate:
         }
 
 
-def gate_headline(
-    gate: Mapping[str, Any], figure: str, style: str = ".1%", *, complete: bool = True
-) -> Headline:
+def gate_headline(gate: Mapping[str, Any], figure: str, style: str = ".1%") -> Headline:
     """`figure` names what was tested, such as "B's win rate"."""
-    if not complete or gate["outcome"] == "incomplete":
+    if gate["outcome"] == "incomplete":
         return Headline(f"Gate {gate['rule']}: not met, because the run is incomplete.", tone="bad")
     verdict = {
         "passed": "passed",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any
 
 from bakeoff.core import Case, InputError
 from bakeoff.core.text import count
@@ -17,7 +17,6 @@ from bakeoff.judges.rubric import named_rubric
 from bakeoff.judges.templates import Template, TemplateSource, load_template
 from bakeoff.models import Model, ModelSpec
 
-T = TypeVar("T")
 Judges = ModelSpec | Sequence[ModelSpec] | None
 Protocols = str | PairwiseProtocol | Sequence[str | PairwiseProtocol] | None
 
@@ -31,10 +30,10 @@ HOW_TO_NAME_A_JUDGE = (
 )
 
 
-def as_list(one_or_more: T | Sequence[T] | None) -> list[T]:
+def as_list(one_or_more: object) -> list[Any]:
     if isinstance(one_or_more, list | tuple):
         return list(one_or_more)
-    return [] if one_or_more is None else [one_or_more]  # type: ignore[list-item]
+    return [] if one_or_more is None else [one_or_more]
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -61,7 +60,7 @@ def choose_judges(
 ) -> list[Judge]:
     """With no judge named, the embedded one. One protocol serves every judge; several pair off in order."""
     specs: list[ModelSpec] = as_list(judge)
-    protocols: list[str | PairwiseProtocol | None] = [*as_list(protocol)] or [None]
+    protocols: list[str | PairwiseProtocol | None] = as_list(protocol) or [None]
     if not specs and (protocol or template or criteria):
         raise InputError(f"--protocol, --template and --criteria need a judge. {HOW_TO_NAME_A_JUDGE}")
     if (not specs or EMBEDDED in specs) and not table.column("reference"):

@@ -146,7 +146,7 @@ async def judge_by_all(
 
 def judges_signature(judges: Sequence[Judge], repeats: Repeats | None = None) -> dict[str, Any]:
     """One value each for a single judge, and lists for several."""
-    parts = {
+    parts: dict[str, list[Any]] = {
         "judge": [judge.model.name for judge in judges],
         "protocol": [judge.protocol.name for judge in judges],
         "prompt_hash": [getattr(judge.protocol, "digest", None) for judge in judges],

@@ -5,14 +5,15 @@ screen goes through a run's pairs in that order. In any run, the unbroken stretc
 start of the order is therefore a random sample of that run, wherever the labels were first given.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core import Case
+from bakeoff.jobs.scoring import LABEL_NAMES
 from bakeoff.store import Workspace
 from bakeoff.store.labels import Drawn, StoredLabel
 
@@ -29,6 +30,16 @@ def pair_facts(case: Case, criteria: str | None) -> dict[str, Any]:
         digest.update(len(part).to_bytes(8, "big"))
         digest.update(part)
     return {"pair": digest.hexdigest()[:24], "flipped": a > b}
+
+
+def with_stored_labels(cases: Iterable[Case], criteria: str | None) -> Iterator[Case]:
+    """The cases, with the labels that were given in the viewer wherever they have none of their own."""
+    with Workspace() as workspace:
+        stored = {each.pair: each.outcome for each in workspace.labels.all() if each.outcome is not None}
+    for case in cases:
+        facts = pair_facts(case, criteria)
+        outcome = None if case.label else _oriented(stored.get(facts["pair"]), facts)
+        yield case if outcome is None else replace(case, label=LABEL_NAMES[outcome])
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def paired(
         if limits and both:
             worst, best = limits
             filled_a = [best if merit is None else merit for merit in merits_a]
-            cautious = _difference(
+            cautious: Json | None = _difference(
                 filled_a, [worst if merit is None else merit for merit in merits_b], limits
             )
         else:  # With no worst value, one failure could hide any loss.
@@ -106,9 +106,9 @@ def difference_cell(pair: Mapping[str, Any], style: str) -> Cell:
     )
 
 
-def paired_gate_headline(gate: Mapping[str, Any], name: str, style: str, *, complete: bool) -> Headline:
-    headline = gate_headline(gate, f"B's gain in {name}", f"+{style}", complete=complete)
-    if complete and not gate["tested"]:
+def paired_gate_headline(gate: Mapping[str, Any], name: str, style: str) -> Headline:
+    headline = gate_headline(gate, f"B's gain in {name}", f"+{style}")
+    if gate["outcome"] != "incomplete" and not gate["tested"]:
         why = "Some cases failed, and this figure has no worst value to count them as."
         return Headline(headline.text, f"{headline.detail} {why}", headline.tone)
     return headline
@@ -125,13 +125,13 @@ def regressions_table(pair: Mapping[str, Any], name: str, style: str) -> list[Bl
     return [Table(f"Worst regressions in {name}", ("Case", "A", "B"), rows, caption)] if rows else []
 
 
-def paired_blocks(pair: Mapping[str, Any], name: str, style: str = ".1%", *, complete: bool) -> list[Block]:
+def paired_blocks(pair: Mapping[str, Any], name: str, style: str = ".1%") -> list[Block]:
     """All that there is to show of one `paired` result, such as that of `accuracy`."""
     verdict = {"a": "B is worse", "b": "B is better", None: "too close to call"}[pair["winner"]]
     row = [name, difference_cell(pair, style), verdict if pair["difference"] else ""]
     blocks: list[Block] = [Table("B against A, case by case", ("Figure", "B − A", "Verdict"), [row])]
     if pair["gate"]:
-        blocks.append(paired_gate_headline(pair["gate"], name, style, complete=complete))
+        blocks.append(paired_gate_headline(pair["gate"], name, style))
     return blocks + regressions_table(pair, name, style)
 
 

@@ -46,7 +46,7 @@ class Result:
     def __str__(self) -> str:
         from bakeoff.display.terminal import as_text
 
-        return as_text(self.blocks())
+        return as_text(self.shown())
 
     def __repr__(self) -> str:
         return f"<Bakeoff run {self.run.id}: {count(self.run.cases, 'case')}, {self.run.status}>"
@@ -54,7 +54,7 @@ class Result:
     def _repr_html_(self) -> str:
         from bakeoff.display.html import as_fragment
 
-        return as_fragment(self.blocks())
+        return as_fragment(self.shown())
 
     # What follows serves the command and the viewer, and is not part of the public API.
 
@@ -85,6 +85,19 @@ class Result:
     def examples(self) -> list[Block]:
         """Cases worth reading, for the report."""
         return []
+
+    def prepare(self) -> list[Block]:
+        """Work out and store what only people read, such as themes. Gives notes on what could not be."""
+        return []
+
+    def shown(self) -> list[Block]:
+        """`blocks`, after `prepare`."""
+        notes = self.prepare()
+        return [*self.blocks(), *notes]
+
+    def refresh(self) -> None:
+        """Forget the summary, after a change to what it reads."""
+        self.__dict__.pop("summary", None)
 
     @cached_property
     def facts(self) -> dict[int, dict[str, Any]]:
@@ -161,7 +174,7 @@ def result_of(run: Run, home: Path | None = None) -> Result:
 
 
 def as_json(estimate: Estimate | None) -> dict[str, Any] | None:
-    return estimate and estimate.to_dict()
+    return estimate.to_dict() if estimate else None
 
 
 def with_results(case_columns: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, Any]:

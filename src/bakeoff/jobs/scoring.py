@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from bakeoff.core import Cause, Failure, Judgment
+from bakeoff.core import Cause, Failure, Judgment, Label
 
 THRESHOLD = 0.25
 CHOICES = {1.0: "a", 0.5: "tie", 0.0: "b"}
-LABEL_OUTCOMES = {"A>B": 1.0, "A=B": 0.5, "B>A": 0.0}
+LABEL_OUTCOMES: dict[Label, float] = {"A>B": 1.0, "A=B": 0.5, "B>A": 0.0}
+LABEL_NAMES = {outcome: label for label, outcome in LABEL_OUTCOMES.items()}
 
 
 def sign(score: float) -> int:

@@ -14,7 +14,7 @@ NOT_REACHED = ("not_run", "The run did not get this far.")
 
 def failure_fact(failure: Failure | None) -> list[str] | None:
     """A failure as a row's facts hold it: its cause and message."""
-    return failure and [failure.cause.value, shorten(failure.message, 400)]
+    return [failure.cause.value, shorten(failure.message, 400)] if failure else None
 
 
 def tally_failures(facts: Iterable[Sequence[str] | None]) -> dict[str, Any]:
@@ -63,4 +63,23 @@ def mirrored(estimate: Mapping[str, Any] | None) -> dict[str, Any] | None:
         "value": 1 - estimate["value"],
         "low": 1 - estimate["high"],
         "high": 1 - estimate["low"],
+    }
+
+
+def order_figures(cases: Sequence[Sequence[Sequence[int]]]) -> dict[str, Any] | None:
+    """Each case has, for each judge, who won with A first and with B first: 1 for A, -1 for B, or 0."""
+    if not cases:
+        return None
+    pairs = [pair for case in cases for pair in case]
+    slots = Counter(slot for a_first, b_first in pairs for slot in (a_first, -b_first))
+    return {
+        "pairs": len(pairs),
+        "consistent": sum(a_first == b_first for a_first, b_first in pairs),
+        "consistency": rate(sum(one == other for one, other in case) / len(case) for case in cases),
+        "first_slot_wins": slots[1],
+        "second_slot_wins": slots[-1],
+        "ties": slots[0],
+        "first_slot_rate": rate(
+            0.5 + sum(one - other for one, other in case) / (4 * len(case)) for case in cases
+        ),
     }

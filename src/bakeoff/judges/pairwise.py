@@ -42,6 +42,7 @@ class PairwiseProtocol(Protocol):
     do; `chat` by default), `digest` (of its prompt, for the run's signature), `uses` (the placeholders that
     reach the model), and `check(pair)`, which raises InputError for a pair that it cannot judge."""
 
-    name: str
+    @property
+    def name(self) -> str: ...
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure: ...

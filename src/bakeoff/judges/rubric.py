@@ -179,7 +179,8 @@ def parse_rubric(content: Any, source: str = "The rubric", default_name: str = "
         for level in entry.levels:
             if not scale.holds(level):
                 raise InputError(
-                    f"{source}: level {level} of {criterion} is off the scale {list(file.scale)}. Set `scale`."
+                    f"{source}: level {level} of {criterion} is off the scale {list(file.scale)}. "
+                    "Set `scale`."
                 )
     criteria = tuple(
         Criterion(criterion, entry.description, dict(sorted(entry.levels.items())))

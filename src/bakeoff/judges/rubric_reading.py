@@ -18,7 +18,8 @@ _NUMBER = r"[-+−]?\d{1,9}(?:\.\d{1,9})?"
 _RATING = rf"{_NUMBER}(?: ?(?:/|out of) ?{_NUMBER})?"
 _FRACTION = re.compile(rf"({_NUMBER})(?: ?(?:/|out of) ?({_NUMBER}))?")
 _LINE = re.compile(
-    rf"^[ *#>-]{{0,6}}(?:\d\. )?([^:\n]{{1,60}}):[ *]{{0,4}}({_RATING})\*{{0,2}}(?=[.,]?\s*$|\. \D| [-–—(] ?[^\d\s])",
+    rf"^[ *#>-]{{0,6}}(?:\d\. )?([^:\n]{{1,60}}):[ *]{{0,4}}({_RATING})\*{{0,2}}"
+    r"(?=[.,]?\s*$|\. \D| [-–—(] ?[^\d\s])",
     re.MULTILINE,
 )
 _LOOSE_FIELD = re.compile(

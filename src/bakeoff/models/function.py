@@ -41,6 +41,7 @@ class FunctionModel:
 
     def __init__(self, function: Callable[[str], object]) -> None:
         self._identity: str | None = None
+        self.version = function.version if isinstance(function, _Versioned) else None
         if isinstance(function, _Versioned):
             self.name = function.name
             self._identity = f"function {function.name!r} {function.version!r}"

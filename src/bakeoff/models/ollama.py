@@ -62,7 +62,8 @@ class OllamaModel(RemoteModel):
         has = f" It has: {', '.join(sorted(digests)[:12])}." if digests else ""
         raise CallError(
             Cause.SETUP,
-            f"Ollama at {self.endpoint.url} has no model '{self.model}'. Run `ollama pull {self.model}`.{has}",
+            f"Ollama at {self.endpoint.url} has no model '{self.model}'. "
+            f"Run `ollama pull {self.model}`.{has}",
         )
 
     async def _send(self, request: Request) -> Reply:

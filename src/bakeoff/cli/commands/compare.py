@@ -21,6 +21,8 @@ def command(
     criteria: shared.Criteria = None,
     template: shared.JudgeTemplate = None,
     repeats: shared.Repeats = "auto",
+    reasons: shared.Reasons = None,
+    embeddings: shared.Embeddings = None,
     stop_early: Annotated[bool, flag("Stop once there is a sure winner.", None, "--stop-early")] = False,
     gate: shared.GateRule = None,
     labels_random: Annotated[
@@ -42,6 +44,8 @@ def command(
         criteria=criteria,
         template=template,
         repeats=repeats,
+        reasons=reasons,
+        embeddings=embeddings,
         stop_early=stop_early,
         gate=gate,
         labels_random=labels_random,

@@ -1,8 +1,10 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from bakeoff.cli.shared import RunName, flag
-from bakeoff.display.plain import inert
+from bakeoff.cli.shared import Embeddings, Reasons, RunName, flag
+from bakeoff.core.text import count
+from bakeoff.display.plain import dollars, inert
 
 _FORMATS = (
     "csv, jsonl, parquet, markdown, html, llm-comparator, judgebench or equator. Default: by extension."
@@ -13,8 +15,18 @@ def command(
     run: RunName,
     output: Annotated[Path, flag("Where to write.", "FILE", "--output", "-o")],
     format: Annotated[str | None, flag(_FORMATS, "NAME")] = None,
+    reasons: Reasons = None,
+    embeddings: Embeddings = None,
 ) -> None:
     """Write a run's rows, or its report, to a file."""
     from bakeoff.jobs.result import load
 
-    print(f"Wrote {inert(load(run).export(output, format))}")
+    result = load(run)
+    if reasons or embeddings:
+        from bakeoff.jobs.export import format_for
+        from bakeoff.jobs.reasons.job import explain
+
+        format_for(output, format)  # a usage error must come before the calls
+        spent = explain(result, reasons, embeddings)
+        print(f"Reasons: {count(spent.calls, 'call')} made, cost {dollars(spent.cost)}.", file=sys.stderr)
+    print(f"Wrote {inert(result.export(output, format))}")

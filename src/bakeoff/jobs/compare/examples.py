@@ -41,13 +41,13 @@ def example_of(row: Row, name_a: str, name_b: str) -> Example:
     return Example(f"Case {case.id}", _text(case.prompt_text), responses, remarks, case.images)
 
 
-def remark(judgment: Judgment) -> Passage:
+def remark(judgment: Judgment, who: str = "Judge") -> Passage:
     """What the judge said, with who was shown first, since its "A" is whoever that was."""
     order = {None: "", False: ", A shown first", True: ', B shown first (so its "A" is B)'}[judgment.swapped]
     if failure := judgment.failure:
-        return Passage(f"Judge{order}: failed", _text(f"{failure.message}\n{failure.raw}".strip()), "bad")
+        return Passage(f"{who}{order}: failed", _text(f"{failure.message}\n{failure.raw}".strip()), "bad")
     credited = "a tie" if not judgment.score else "A wins" if judgment.score > 0 else "B wins"
-    return Passage(f"Judge{order}: {credited}", _text(judgment.rationale or judgment.verdict))
+    return Passage(f"{who}{order}: {credited}", _text(judgment.rationale or judgment.verdict))
 
 
 def _text(text: str | None) -> str:

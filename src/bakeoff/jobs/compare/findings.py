@@ -8,6 +8,7 @@ from bakeoff.display.blocks import Bar, Block, Cell, Facts, Headline, Histogram,
 from bakeoff.jobs import common_blocks
 from bakeoff.jobs.gate import gate_headline
 from bakeoff.jobs.tallies import mirrored, winner_of
+from bakeoff.jobs.trust import audit_sentence
 from bakeoff.stats.length import LOW_OVERLAP
 
 Summary = Mapping[str, Any]
@@ -81,14 +82,15 @@ def _length_helped(summary: Summary) -> bool:
     return bool((raw - controlled if raw > 0.5 else controlled - raw) > 0.005)
 
 
-def findings(summary: Summary, scores: Iterable[float | None]) -> list[Block]:
+def findings(summary: Summary, scores: Iterable[float | None], why: Iterable[Block] = ()) -> list[Block]:
     blocks: list[Block] = [headline(summary)]
     if summary["judged"]:
         blocks.append(_split(summary))
     if summary["gate"]:
         blocks.append(gate_headline(summary["gate"], "B's win rate"))
     if summary["judged"]:
-        blocks += [*_tags(summary), *_panel(summary), _histogram(scores), Facts("Checks", checks(summary))]
+        blocks += [*_tags(summary), *why, *_panel(summary), _histogram(scores)]
+        blocks.append(Facts("Checks", checks(summary)))
     return blocks + common_blocks.failures(summary["failures"], summary["failure_examples"])
 
 
@@ -160,6 +162,7 @@ def checks(summary: Summary) -> list[tuple[str, str]]:
     items.append(
         ("Length-controlled", f"B's win rate is {interval(mirrored(length['controlled_win_rate_a']))}")
     )
+    items += [("Audit", audit_sentence(audit)) for audit in summary["audits"]]
     if human:
         items += _human(human)
     if early and early["cases_skipped"]:

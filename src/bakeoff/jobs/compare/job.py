@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from bakeoff.core import Case, Cause, InputError, Judgment, Row
+from bakeoff.core import BakeoffError, Case, Cause, InputError, Judgment, Row, WorkspaceError
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import in_order
 from bakeoff.formats import Data, Table, open_table
@@ -23,9 +23,11 @@ from bakeoff.jobs.judge_choice import (
 )
 from bakeoff.jobs.judging import Judge, Repeats, checked_repeats, judge_by_all, judges_signature
 from bakeoff.jobs.options import JobOptions, checked
+from bakeoff.jobs.reasons.job import Explainer
 from bakeoff.jobs.session import Session, new_run, open_session
 from bakeoff.jobs.spool import Spool
 from bakeoff.jobs.systems import System, fill_responses, find_system
+from bakeoff.jobs.trust import family_warnings, identity
 from bakeoff.judges.templates import TemplateSource
 from bakeoff.models import ModelSpec
 
@@ -42,6 +44,8 @@ async def acompare(
     criteria: str | None = None,
     template: TemplateSource | None = None,
     repeats: int | str = "auto",
+    reasons: ModelSpec | None = None,
+    embeddings: ModelSpec | None = None,
     stop_early: bool = False,
     gate: str | None = None,
     labels_random: bool = False,
@@ -61,6 +65,8 @@ async def acompare(
         criteria: What to judge by, in words or as a built-in metric's name.
         template: A prompt for the judge in place of the protocol's.
         repeats: Calls a pair, half in each order. `auto` makes two, and four more where they disagree.
+        reasons: A model to title the themes of the judge's reasons, and to condense those given in prose.
+        embeddings: A model to embed those reasons, in place of the local one.
         stop_early: Take cases in random order, and stop once there is a sure winner.
         gate: `better` or `not-worse[:MARGIN]`: what B must show.
         labels_random: Vouch that the filled cells of a partly filled `label` column are a random sample.
@@ -75,7 +81,8 @@ async def acompare(
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     generates = any(system.model for system in systems.values())
     judges = choose_judges(judge, protocol, template, criteria, table, options, generates=generates)
-    warnings = unseen_columns(judges, table)
+    explainer = Explainer.named(reasons, embeddings, options)
+    warnings = unseen_columns(judges, table) + family_warnings(judges, systems.values())
     limit = options.get("limit")
 
     with Spool(
@@ -84,6 +91,7 @@ async def acompare(
         details = {
             "systems": {side: system.name for side, system in systems.items()},
             "judges": [each.name for each in judges],
+            "judge_identities": [identity(each) for each in judges],
             "gate": rule and rule.rule,
             "stop_early": stop_early,
             "labels_random": labels_random,
@@ -92,12 +100,14 @@ async def acompare(
         }
         run = new_run("compare", table.name, len(cases), judges_signature(judges, rounds), details)
         models = [*(each.model for each in systems.values() if each.model), *(each.model for each in judges)]
-        async with open_session(run, models, options) as session:
+        async with open_session(run, models + explainer.models, options) as session:
             comparison = _Comparison(session.engine, systems, judges, rounds)
             if stop_early and not session.engine.plan:
                 await _until_decided(session, comparison, cases, Race(rule), options.get("seed", 0))
             else:
                 await session.each(cases, comparison.row)
+            if explainer.models:
+                await _explain(session, explainer, judges)
     return CompareResult(session.run)
 
 
@@ -130,6 +140,23 @@ def _systems(
             f"response_{side}" if spec is None else spec, table, options, f"--{side}", prompt
         )
     return systems
+
+
+async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judge]) -> None:
+    """Inside the run, so that its calls are counted and capped with the rest."""
+    engine = session.engine
+    if engine.plan:
+        in_prose = any(judge.protocol.name != "default" and not judge.order_free for judge in judges)
+        await explainer.plan(engine, session.run.cases if in_prose else 0)
+    elif not engine.halt.reason:
+        session.save()
+        try:
+            await explainer.explain(engine, CompareResult(session.run))
+        except WorkspaceError:
+            raise
+        except BakeoffError as error:  # the verdict stands without them
+            problem = f"The judge's reasons could not be grouped as asked. {error}"
+            session.add_details(warnings=[*session.run.details["warnings"], problem])
 
 
 class _Comparison:

@@ -2,14 +2,17 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from bakeoff.core import Row
-from bakeoff.display.blocks import Block, Example, Examples
+from bakeoff.core import BakeoffError, Row
+from bakeoff.display.blocks import Block, Example, Examples, Note
 from bakeoff.jobs.compare.examples import example_of, positions_to_quote
 from bakeoff.jobs.compare.findings import cautions, findings, side_name
 from bakeoff.jobs.compare.rows import compare_record
 from bakeoff.jobs.compare.summary import summarise
 from bakeoff.jobs.labels import RunLabels
+from bakeoff.jobs.reasons.findings import theme_blocks, trait_blocks
+from bakeoff.jobs.reasons.themes import theme_figures, themes_of
 from bakeoff.jobs.result import Result
+from bakeoff.jobs.trust import latest_audits
 
 
 class CompareResult(Result):
@@ -19,13 +22,27 @@ class CompareResult(Result):
 
     def summarise(self) -> dict[str, Any]:
         summary = summarise(self.run, self.facts, self.labels)
-        return {**summary, "warnings": cautions(summary)}
+        return {
+            **summary,
+            "reasons": theme_figures(self),
+            "audits": latest_audits(self.run, self.home),
+            "warnings": cautions(summary),
+        }
+
+    def prepare(self) -> list[Block]:
+        try:
+            if self.summary.get("reasons", "of a dry run") is None:
+                themes_of(self)
+        except BakeoffError as error:  # the verdict stands without them
+            return [Note(f"The judge's reasons could not be grouped. {error}")]
+        return []
 
     def judged_share(self, summary: Mapping[str, Any]) -> float:
         return float(summary["judged"] / max(1, summary["judged"] + summary["failed"]))
 
     def findings(self, summary: Mapping[str, Any]) -> list[Block]:
-        return findings(summary, (facts["score"] for facts in self.facts.values()))
+        why = theme_blocks(self) + trait_blocks(self)
+        return findings(summary, (facts["score"] for facts in self.facts.values()), why)
 
     def describe(self, row: Row) -> Example:
         return example_of(row, *self._names)

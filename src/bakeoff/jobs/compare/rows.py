@@ -6,9 +6,11 @@ from typing import Any
 from bakeoff.core import Case, Failure, Judgment, Row
 from bakeoff.formats import case_record
 from bakeoff.jobs.labels import pair_facts
+from bakeoff.jobs.reasons.traits import traits_of
 from bakeoff.jobs.result import with_results
 from bakeoff.jobs.scoring import (
     CHOICES,
+    LABEL_NAMES,
     LABEL_OUTCOMES,
     by_judge,
     confidence,
@@ -19,8 +21,6 @@ from bakeoff.jobs.scoring import (
     sign,
 )
 from bakeoff.jobs.tallies import failure_fact
-
-_LABELS = {outcome: label for label, outcome in LABEL_OUTCOMES.items()}
 
 
 def compare_row(
@@ -40,10 +40,11 @@ def compare_row(
         "failure": failure_fact(outcome if isinstance(outcome, Failure) else None),
         "tags": case.tags,
         "lengths": [len(case.responses.get(side) or "") for side in "ab"],
+        "traits": [traits_of(case.responses.get(side)) for side in "ab"],
         "orders": [signs for each in by_judge(judgments) if (signs := _first_of_each_order(each))],
         "calls": len(judgments),
         "failed_calls": sum(judgment.failure is not None for judgment in judgments),
-        "label": LABEL_OUTCOMES.get(case.label or ""),
+        "label": case.label and LABEL_OUTCOMES[case.label],
         **pair_facts(case, criteria),
         **more_facts,
     }
@@ -66,7 +67,7 @@ def _first_of_each_order(judgments: Sequence[Judgment]) -> list[int] | None:
 def compare_record(row: Row, label: float | None) -> dict[str, Any]:
     score, failure = row.facts["score"], row.facts["failure"]
     columns = case_record(row.case, {"a": "response_a", "b": "response_b"})
-    columns["label"] = None if label is None else _LABELS[label]
+    columns["label"] = None if label is None else LABEL_NAMES[label]
     return with_results(
         columns,
         {

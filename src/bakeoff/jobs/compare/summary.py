@@ -1,6 +1,6 @@
 """A comparison's figures, from its rows' facts alone."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,12 +8,14 @@ from bakeoff.core import Run
 from bakeoff.jobs.compare.early_stop import Race
 from bakeoff.jobs.gate import Gate
 from bakeoff.jobs.labels import RunLabels
+from bakeoff.jobs.reasons.traits import trait_figures
 from bakeoff.jobs.result import as_json
 from bakeoff.jobs.scoring import outcome_of
 from bakeoff.jobs.tallies import (
     NOT_REACHED,
     as_numbers,
     mirrored,
+    order_figures,
     rate,
     tally_failures,
     tally_outcomes,
@@ -63,8 +65,9 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
         "cut": sum("cut" in each for each in facts),
         "possible_win_rate_a": _possible(tally),
         "tags": _tags(facts, outcomes),
-        "order": _order(facts),
+        "order": order_figures([each["orders"] for each in facts if each["orders"]]),
         "length": _length(facts, outcomes),
+        "traits": trait_figures(facts),
         "panel": _panel(run, facts),
         "human": human_figures(run, dict(zip(by_position, outcomes, strict=True)), labels),
         "early_stop": _early_stop(run, facts) if early else None,
@@ -99,25 +102,6 @@ def _tags(facts: Sequence[Facts], outcomes: Outcomes) -> list[Json]:
         }
         for tag in sorted(by_tag, key=lambda tag: (-len(by_tag[tag]), tag))
     ]
-
-
-def _order(facts: Sequence[Facts]) -> Json | None:
-    cases = [each["orders"] for each in facts if each["orders"]]
-    if not cases:
-        return None
-    pairs = [pair for case in cases for pair in case]
-    slots = Counter(slot for a_first, b_first in pairs for slot in (a_first, -b_first))
-    return {
-        "pairs": len(pairs),
-        "consistent": sum(a_first == b_first for a_first, b_first in pairs),
-        "consistency": rate(sum(one == other for one, other in case) / len(case) for case in cases),
-        "first_slot_wins": slots[1],
-        "second_slot_wins": slots[-1],
-        "ties": slots[0],
-        "first_slot_rate": rate(
-            0.5 + sum(one - other for one, other in case) / (4 * len(case)) for case in cases
-        ),
-    }
 
 
 def _length(facts: Sequence[Facts], outcomes: Outcomes) -> Json | None:

@@ -1,0 +1,1 @@
+"""`audit`: how far a judge can be trusted."""

@@ -1,0 +1,1 @@
+"""Why one side wins: the judge's reasons, grouped into themes."""
