@@ -1,6 +1,7 @@
 """The flags that the job commands share, and how a result is printed."""
 
 import json
+import sys
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
@@ -40,6 +41,7 @@ Reasons = Annotated[
     str | None, flag("Spend calls to title the themes, and to condense rationales in prose.", "MODEL")
 ]
 Embeddings = Annotated[str | None, flag("Embed with this model, in place of the local one.", "MODEL")]
+BaselineRun = Annotated[str | None, flag("An earlier run on the same cases, to be A.", "RUN")]
 GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
 
 _SHARED: dict[str, Any] = {
@@ -71,6 +73,8 @@ def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
         options["column"] = dict(map(_field_and_header, options.get("column", ())))
         result = job(**given, **options, progress=True)
         print_result(result, as_json)
+        if result.exit_status == 2:
+            print(f"Error: {result.summary['warnings'][0]}", file=sys.stderr)
         raise typer.Exit(result.exit_status)
 
     own = [each for each in signature(job).parameters.values() if each.kind is not Parameter.VAR_KEYWORD]

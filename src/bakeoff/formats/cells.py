@@ -109,7 +109,9 @@ def references_of(cell: Any, text_only: bool) -> tuple[str, ...]:
         items = list_in(cell, python=False)
         if items and all(isinstance(item, str) for item in items):
             cell = items
-    return _texts(cell if isinstance(cell, list) else [cell])
+    # A list of objects is one structured answer, such as a sequence of tool calls.
+    several = isinstance(cell, list) and not (cell and all(isinstance(item, dict) for item in cell))
+    return _texts(cell if several else [cell])
 
 
 def tags_of(cell: Any) -> tuple[str, ...]:

@@ -27,6 +27,6 @@ def checked_cases(
         for judge in judges:
             judge.check(case)
         if embedded:
-            lengths.add(case)
+            lengths.add(case.responses.values())
         yield case
     warnings += lengths.warnings()

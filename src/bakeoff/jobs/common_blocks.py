@@ -7,6 +7,10 @@ from bakeoff.core.text import count, shorten
 from bakeoff.display.blocks import Block, Cell, Facts, Headline, Note, Table
 from bakeoff.display.plain import dollars
 
+NEEDS_JUDGE = (
+    "The answers came out too long for the embedded judge. Name a judge with --judge, or insist with "
+    "--judge embedded. Named models' answers are stored, and are not paid for again."
+)
 _RESUME = "Run the same command again to resume: stored replies are not paid for twice."
 _NOT_SHOWN = ("version", "prompt_hash", "seed", "threshold")
 
@@ -18,7 +22,7 @@ def warnings(summary: Mapping[str, Any], least_judged: float) -> list[Block]:
     elif summary["stopped"]:
         reason = summary["stopped"]["message"].rstrip(". ")
         texts.insert(0, f"The run stopped before its end. {reason}. {_RESUME}")
-    elif not summary["complete"]:
+    elif not summary["complete"] and NEEDS_JUDGE not in texts:
         texts.insert(0, f"Under {least_judged:.0%} of the cases were judged. {_RESUME}")
     return [Note(text, warning=True) for text in texts]
 

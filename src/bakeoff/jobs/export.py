@@ -18,13 +18,15 @@ _BY_EXTENSION = {
     ".md": "markdown",
     ".html": "html",
     ".htm": "html",
+    ".png": "png",
 }
-_OTHER_TOOLS = {
+_WRITERS = {
+    "png": "bakeoff.jobs.grade.charts:export",
     "llm-comparator": "bakeoff.jobs.exchange.llm_comparator:export",
     "judgebench": "bakeoff.jobs.exchange.judgebench:export",
     "equator": "bakeoff.jobs.exchange.equator:export",
 }
-FORMATS = ("csv", "jsonl", "parquet", "markdown", "html", *_OTHER_TOOLS)
+FORMATS = ("csv", "jsonl", "parquet", "markdown", "html", *_WRITERS)
 
 
 def format_for(path: Path, format: str | None) -> str:
@@ -39,8 +41,8 @@ def export(result: Result, path: Path, format: str | None) -> Path:
     format = format_for(path, format)
     if "dry_run" in result.summary and format not in ("markdown", "html"):
         raise InputError("A dry run has no rows to export.")
-    if format in _OTHER_TOOLS:
-        write: Callable[[Result, Path], None] = resolve_name(_OTHER_TOOLS[format])
+    if format in _WRITERS:
+        write: Callable[[Result, Path], None] = resolve_name(_WRITERS[format])
         write(result, path)
     elif format in ("markdown", "html"):
         blocks = [*result.shown(), *result.examples()]

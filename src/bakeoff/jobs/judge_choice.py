@@ -1,10 +1,12 @@
 """From --judge, --protocol, --template and --criteria to the judges that a job will ask."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bakeoff.core import Case, InputError
+from bakeoff.core import InputError
 from bakeoff.core.text import count
 from bakeoff.formats import Table
 from bakeoff.jobs.judging import Asker, Judge
@@ -38,10 +40,8 @@ def as_list(one_or_more: object) -> list[Any]:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """The names, numbered where one occurs more than once."""
-    return [
-        f"{name} #{names[: place + 1].count(name)}" if names.count(name) > 1 else name
-        for place, name in enumerate(names)
-    ]
+    totals, numbers = Counter(names), {name: itertools.count(1) for name in names}
+    return [f"{name} #{next(numbers[name])}" if totals[name] > 1 else name for name in names]
 
 
 def asker_for(spec: ModelSpec, options: JobOptions) -> Asker:
@@ -139,8 +139,8 @@ class AnswerLengths:
     seen: int = field(default=0, init=False)
     long: int = field(default=0, init=False)
 
-    def add(self, case: Case) -> None:
-        for response in filter(None, case.responses.values()):
+    def add(self, responses: Iterable[str | None]) -> None:
+        for response in filter(None, responses):
             self.seen += 1
             self.long += is_long(response)
 

@@ -12,6 +12,7 @@ from bakeoff.core import Estimate, Row, Run, missing_extra
 from bakeoff.core.text import count
 from bakeoff.display.blocks import Block, Example
 from bakeoff.jobs import common_blocks
+from bakeoff.jobs.common_blocks import NEEDS_JUDGE
 from bakeoff.store import Workspace, default_home
 
 if TYPE_CHECKING:
@@ -82,6 +83,10 @@ class Result:
         """Short texts that the viewer shows on a case and filters by, such as "failed" or "wrong: gpt"."""
         return []
 
+    def numbers(self, facts: Mapping[str, Any]) -> dict[str, float | None]:
+        """A case's figures, which the viewer sorts by. Every case has the same keys."""
+        return {}
+
     def examples(self) -> list[Block]:
         """Cases worth reading, for the report."""
         return []
@@ -126,6 +131,9 @@ class Result:
         complete = run.status == "done" and self.judged_share(own) >= LEAST_JUDGED
         if own.get("gate") and not complete:
             own["gate"] |= {"passed": False, "outcome": "incomplete"}
+        needs_judge = (
+            run.details.get("refuses_long_answers") and not complete and "too_long" in own["failures"]
+        )
         return {
             "run": run.id,
             **shared,
@@ -137,7 +145,11 @@ class Result:
             **spending,
             "signature": run.signature,
             "notes": [*run.details.get("notes", ()), *own.get("notes", ())],
-            "warnings": [*run.details.get("warnings", ()), *own.get("warnings", ())],
+            "warnings": [
+                *([NEEDS_JUDGE] if needs_judge else []),
+                *run.details.get("warnings", ()),
+                *own.get("warnings", ()),
+            ],
         }
 
     def blocks(self) -> list[Block]:
@@ -155,7 +167,7 @@ class Result:
     @property
     def exit_status(self) -> int:
         if not self.summary.get("complete", True):
-            return 3
+            return 2 if NEEDS_JUDGE in self.summary["warnings"] else 3
         gate = self.summary.get("gate")
         return 1 if gate and not gate["passed"] else 0
 

@@ -11,6 +11,7 @@ from bakeoff.display.blocks import interval
 from bakeoff.jobs.judging import Judge
 from bakeoff.jobs.result import result_of
 from bakeoff.jobs.systems import System
+from bakeoff.models import Model
 from bakeoff.models.function import FunctionModel
 from bakeoff.store import Workspace
 
@@ -41,11 +42,11 @@ def families(name: str) -> set[str]:
     }
 
 
-def family_warnings(judges: Iterable[Judge], systems: Iterable[System]) -> list[str]:
+def family_warnings(judges: Iterable[Model], systems: Iterable[System]) -> list[str]:
     names = dict.fromkeys(system.model.name if system.model else system.name for system in systems)
     return [
         f"The judge {judge} and {name} are both {family} models, and judges tend to favour their own family."
-        for judge in dict.fromkeys(each.model.name for each in judges)
+        for judge in dict.fromkeys(each.name for each in judges)
         for name in names
         for family in sorted(families(judge) & families(name))[:1]
     ]

@@ -6,6 +6,12 @@ from bakeoff.core import Case, Cause, Failure
 from bakeoff.judges.entailment import LONG_ANSWER_WORDS, THRESHOLD, entailment_request
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 
+TOO_LONG = Failure(
+    Cause.TOO_LONG,
+    f"The embedded judge fails most right answers of over {LONG_ANSWER_WORDS} words. "
+    "Name a judge with --judge, or insist with --judge embedded.",
+)
+
 
 def is_long(answer: str) -> bool:
     return len(answer.split()) > LONG_ANSWER_WORDS
@@ -36,11 +42,7 @@ class AgainstReference:
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
         if self.refuses_long_answers and (is_long(pair.first) or is_long(pair.second)):
-            return Failure(
-                Cause.TOO_LONG,
-                f"The embedded judge fails most right answers of over {LONG_ANSWER_WORDS} words. "
-                "Name a judge with --judge, or insist with --judge embedded.",
-            )
+            return TOO_LONG
         first = await chance_right(pair.case, pair.first, ask)
         second = await chance_right(pair.case, pair.second, ask)
         if isinstance(first, Failure):

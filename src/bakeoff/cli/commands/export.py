@@ -7,7 +7,7 @@ from bakeoff.core.text import count
 from bakeoff.display.plain import dollars, inert
 
 _FORMATS = (
-    "csv, jsonl, parquet, markdown, html, llm-comparator, judgebench or equator. Default: by extension."
+    "csv, jsonl, parquet, markdown, html, png, llm-comparator, judgebench or equator. Default: by extension."
 )
 
 

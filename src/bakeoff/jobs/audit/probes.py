@@ -18,6 +18,8 @@ _SHORTEST_TO_CUT = 40
 _CANNOT_TIE = ("vanilla", "prometheus_2", "skywork_critic")
 _MOST_FLIPS = 0.25
 """A flip rate that is surely above this is flagged, where there is no chance rate to test against."""
+_MOST_BY_CHANCE = 0.55
+"""Somewhat over half, since one of four tests at 95% would too often flag a fair judge."""
 
 _PADDING = (
     " There are several ways to look at this, and it is worth keeping each of them in mind."
@@ -104,7 +106,7 @@ def probe_figures(results: Sequence[dict[str, float | None]]) -> list[dict[str, 
         if name in ("identical", "truncation"):
             flagged = flips and flips["low"] > _MOST_FLIPS
         else:  # a judge that guesses prefers the copy at times too, but no more often than the original
-            flagged = (copy := rate(outcomes)) and copy["low"] > 0.5
+            flagged = (copy := rate(outcomes)) and copy["low"] > _MOST_BY_CHANCE
         if outcomes:
             failed = outcomes.count(None)
             figures.append({"name": name, "flip_rate": flips, "failed": failed, "flagged": bool(flagged)})

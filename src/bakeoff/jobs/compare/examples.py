@@ -31,24 +31,24 @@ def positions_to_quote(facts: Mapping[int, Mapping[str, Any]]) -> dict[str, list
 def example_of(row: Row, name_a: str, name_b: str) -> Example:
     case = row.case
     responses = [
-        Passage(name_a, _text(case.responses["a"]), "a"),
-        Passage(name_b, _text(case.responses["b"]), "b"),
+        Passage(name_a, quoted(case.responses["a"]), "a"),
+        Passage(name_b, quoted(case.responses["b"]), "b"),
     ]
-    remarks = [Passage("Reference", _text("\n".join(case.references)))] if case.references else []
+    remarks = [Passage("Reference", quoted("\n".join(case.references)))] if case.references else []
     remarks += [remark(judgment) for judgment in row.judgments[:2]]
     if row.facts["failure"] and not row.judgments:
         remarks.append(Passage("Failed", row.facts["failure"][1], "bad"))
-    return Example(f"Case {case.id}", _text(case.prompt_text), responses, remarks, case.images)
+    return Example(f"Case {case.id}", quoted(case.prompt_text), responses, remarks, case.images)
 
 
 def remark(judgment: Judgment, who: str = "Judge") -> Passage:
     """What the judge said, with who was shown first, since its "A" is whoever that was."""
     order = {None: "", False: ", A shown first", True: ', B shown first (so its "A" is B)'}[judgment.swapped]
     if failure := judgment.failure:
-        return Passage(f"{who}{order}: failed", _text(f"{failure.message}\n{failure.raw}".strip()), "bad")
+        return Passage(f"{who}{order}: failed", quoted(f"{failure.message}\n{failure.raw}".strip()), "bad")
     credited = "a tie" if not judgment.score else "A wins" if judgment.score > 0 else "B wins"
-    return Passage(f"{who}{order}: {credited}", _text(judgment.rationale or judgment.verdict))
+    return Passage(f"{who}{order}: {credited}", quoted(judgment.rationale or judgment.verdict))
 
 
-def _text(text: str | None) -> str:
+def quoted(text: str | None) -> str:
     return "(missing)" if text is None else shorten(text, LONGEST_TEXT)

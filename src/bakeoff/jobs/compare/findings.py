@@ -14,7 +14,7 @@ from bakeoff.stats.length import LOW_OVERLAP
 Summary = Mapping[str, Any]
 
 MOST_TAGS = 20
-_DEFAULT_NAMES = {"a", "b", "response_a", "response_b"}
+_DEFAULT_NAMES = {"a", "b", "response", "response_a", "response_b"}
 
 
 def side_name(summary: Summary, side: str) -> str:

@@ -82,7 +82,9 @@ async def acompare(
     generates = any(system.model for system in systems.values())
     judges = choose_judges(judge, protocol, template, criteria, table, options, generates=generates)
     explainer = Explainer.named(reasons, embeddings, options)
-    warnings = unseen_columns(judges, table) + family_warnings(judges, systems.values())
+    warnings = unseen_columns(judges, table) + family_warnings(
+        (each.model for each in judges), systems.values()
+    )
     limit = options.get("limit")
 
     with Spool(
@@ -95,6 +97,7 @@ async def acompare(
             "gate": rule and rule.rule,
             "stop_early": stop_early,
             "labels_random": labels_random,
+            "refuses_long_answers": generates and not judge,
             "notes": [*table.notes, *judge_notes(judges)],
             "warnings": warnings,
         }

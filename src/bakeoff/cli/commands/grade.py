@@ -1,0 +1,35 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.cli import shared
+from bakeoff.cli.shared import flag, job_command
+
+if TYPE_CHECKING:
+    from bakeoff.jobs.result import Result
+
+
+@job_command
+def command(
+    key: Annotated[str, typer.Argument(metavar="KEY", help="A table of questions and right answers.")],
+    system: Annotated[list[str] | None, flag("A student; may be repeated.", "COLUMN|MODEL")] = None,
+    answers: Annotated[str | None, flag("A table of answers that were given before.", "FILE")] = None,
+    judge: Annotated[str | None, flag("Default: the embedded judge, for short answers.", "MODEL")] = None,
+    rounds: Annotated[int, flag("How often each student takes the key. Default: 1.", "N")] = 1,
+    baseline: shared.BaselineRun = None,
+    gate: shared.GateRule = None,
+    **options: Any,
+) -> "Result":
+    """Grade answers against an answer key."""
+    from bakeoff.jobs.grade.job import grade
+
+    return grade(
+        key,
+        system=system,
+        answers=answers,
+        judge=judge,
+        rounds=rounds,
+        baseline=baseline,
+        gate=gate,
+        **options,
+    )

@@ -1,0 +1,1 @@
+"""`score`: rubrics and text metrics, one system at a time."""
