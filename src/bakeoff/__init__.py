@@ -7,19 +7,33 @@ from bakeoff.core import BakeoffError, Estimate, InputError
 from bakeoff.core.version import VERSION as __version__  # noqa: F401
 
 if TYPE_CHECKING:
+    from bakeoff.jobs.audit.job import aaudit, audit
     from bakeoff.jobs.compare.job import acompare, compare
+    from bakeoff.jobs.grade.job import agrade, grade
+    from bakeoff.jobs.rank.job import arank, rank
     from bakeoff.jobs.result import Result, load
+    from bakeoff.jobs.score.job import ascore, score
     from bakeoff.models import cached
+    from bakeoff.web.launch import view
 
 __all__ = [
     "BakeoffError",
     "Estimate",
     "InputError",
     "Result",
+    "aaudit",
     "acompare",
+    "agrade",
+    "arank",
+    "ascore",
+    "audit",
     "cached",
     "compare",
+    "grade",
     "load",
+    "rank",
+    "score",
+    "view",
 ]
 
 # Imported on first use, so that `import bakeoff` and `bakeoff --help` are quick.

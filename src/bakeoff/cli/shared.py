@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bakeoff.core import InputError
+from bakeoff.core.text import count
 
 if TYPE_CHECKING:
     from bakeoff.jobs.result import Result
@@ -95,6 +96,14 @@ def _field_and_header(mapping: str) -> tuple[str, str]:
     if not field.strip() or not equals:
         raise InputError(f"--column {mapping}: write FIELD=HEADER, such as --column prompt=Frage.")
     return field.strip(), header
+
+
+def spend_on_reasons(result: "Result", reasons: str | None, embeddings: str | None) -> None:
+    from bakeoff.display.plain import dollars
+    from bakeoff.jobs.reasons.job import explain
+
+    spent = explain(result, reasons, embeddings)
+    print(f"Reasons: {count(spent.calls, 'call')} made, cost {dollars(spent.cost)}.", file=sys.stderr)
 
 
 def print_result(result: "Result", as_json: bool) -> None:

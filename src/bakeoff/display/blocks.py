@@ -1,10 +1,11 @@
 """The parts of a summary. Every string in them is plain text, which each renderer escapes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from bakeoff.core import Image
+from bakeoff.core.text import shorten
 
 Tone = Literal["a", "b", "neutral", "good", "bad"]
 
@@ -135,6 +136,13 @@ class Example:
     remarks: Sequence[Passage] = ()
     """The reference, and what the judge said."""
     images: Sequence[Image] = ()
+
+    def shortened(self, length: int = 4000) -> "Example":
+        responses, remarks = (
+            [replace(each, text=shorten(each.text, length)) for each in passages]
+            for passages in (self.responses, self.remarks)
+        )
+        return Example(self.title, shorten(self.prompt, length), responses, remarks, self.images)
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,7 @@ class Lane:
         self._throttle = Throttle(self.concurrency, halt)
         self._lost_in_a_row = 0
         self._rejections = 0
+        self._last_reply_at = 0.0
         self._refused_since: float | None = None
 
     async def send(self, request: Request, fallback: Request | None = None) -> tuple[Reply, float] | Failure:
@@ -85,6 +86,8 @@ class Lane:
             finally:
                 self._meter.settle(reserved, cost)
         self.has_worked, self._lost_in_a_row, self._refused_since = True, 0, None
+        if self.in_process:  # Its calls wait for each other, and that wait is not the model's latency.
+            sent_at, self._last_reply_at = max(sent_at, self._last_reply_at), _now()
         return replace(reply, text=well_formed(reply.text)), _now() - sent_at
 
     def _give_up(self, error: CallError, errors: list[Cause]) -> Failure | None:

@@ -5,6 +5,9 @@ MB = 1_000_000
 FILE_BYTES = 20_000 * MB
 UPLOAD_BYTES = 200 * MB
 """A file sent to the viewer."""
+COMPARATOR_BYTES = 2_000 * MB
+"""An LLM Comparator file, which is held in memory."""
+
 IMAGE_BYTES = 20 * MB
 CELL_CHARACTERS = 30_000_000
 """Leaves room for the largest image as a data: URI."""

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Literal, cast
 
 from bakeoff.core import InputError
+from bakeoff.display.blocks import Examples
 from bakeoff.display.html import as_page
 from bakeoff.display.markdown import as_markdown
 from bakeoff.formats import replacing, write_records
@@ -45,7 +46,10 @@ def export(result: Result, path: Path, format: str | None) -> Path:
         write: Callable[[Result, Path], None] = resolve_name(_WRITERS[format])
         write(result, path)
     elif format in ("markdown", "html"):
-        blocks = [*result.shown(), *result.examples()]
+        blocks = [
+            *result.shown(),
+            *(Examples(each.title, [x.shortened() for x in each.items]) for each in result.examples()),
+        ]
         text = as_markdown(blocks) if format == "markdown" else as_page(result.run.source, blocks)
         with replacing(path) as temporary:
             temporary.write_text(text, "utf-8")

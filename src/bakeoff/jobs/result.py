@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bakeoff.core import Estimate, Row, Run, missing_extra
 from bakeoff.core.text import count
-from bakeoff.display.blocks import Block, Example
+from bakeoff.display.blocks import Block, Example, Examples, Headline
 from bakeoff.jobs import common_blocks
 from bakeoff.jobs.common_blocks import NEEDS_JUDGE
 from bakeoff.store import Workspace, default_home
@@ -87,7 +87,11 @@ class Result:
         """A case's figures, which the viewer sorts by. Every case has the same keys."""
         return {}
 
-    def examples(self) -> list[Block]:
+    def quick_headline(self) -> Block:
+        """For the viewer's first look at a large run, before its summary is ready."""
+        return Headline(f"{self.run.job.capitalize()} of {count(self.run.cases, 'case')}")
+
+    def examples(self) -> list[Examples]:
         """Cases worth reading, for the report."""
         return []
 
@@ -117,6 +121,10 @@ class Result:
             else:
                 yield from filter(None, (workspace.runs.row(self.run.id, each) for each in positions))
 
+    def first_positions(self, limit: int) -> list[int]:
+        with Workspace(self.home) as workspace:
+            return workspace.runs.first_positions(self.run.id, limit)
+
     def records(self, positions: Iterable[int] | None = None) -> Iterator[dict[str, Any]]:
         return (record for row in self.rows(positions) for record in self.row_records(row))
 
@@ -128,7 +136,7 @@ class Result:
         if plan := run.details.get("dry_run"):
             return {"run": None, **shared, **spending, "dry_run": plan, "notes": run.details.get("notes", [])}
         own = self.summarise()
-        complete = run.status == "done" and self.judged_share(own) >= LEAST_JUDGED
+        complete = self.is_complete(own)
         if own.get("gate") and not complete:
             own["gate"] |= {"passed": False, "outcome": "incomplete"}
         needs_judge = (
@@ -151,6 +159,9 @@ class Result:
                 *own.get("warnings", ()),
             ],
         }
+
+    def is_complete(self, summary: Mapping[str, Any]) -> bool:
+        return self.run.status == "done" and self.judged_share(summary) >= LEAST_JUDGED
 
     def blocks(self) -> list[Block]:
         summary = self.summary

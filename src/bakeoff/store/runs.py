@@ -86,6 +86,16 @@ class Runs:
         for position, facts in self._database.stream(query, (run_id,)):
             yield position, json.loads(facts)
 
+    def first_positions(self, run_id: str, limit: int) -> list[int]:
+        query = "SELECT position FROM results WHERE run = ? ORDER BY position LIMIT ?"
+        return [position for (position,) in self._database.run(query, (run_id, limit))]
+
+    def scores(self, run_id: str) -> list[dict[str, Any]]:
+        """Of each row's facts, `score` and `draw` alone. Several times quicker than all of them."""
+        query = "SELECT json_extract(facts, '$.score', '$.draw') FROM results WHERE run = ?"
+        pairs = json.loads(f"[{','.join(pair for (pair,) in self._database.run(query, (run_id,)))}]")
+        return [{"score": score, "draw": draw} for score, draw in pairs]
+
     def attach(self, run_id: str, name: str, value: Any) -> None:
         """Keep a JSON value with the run, in place of any of that name."""
         self._database.run(

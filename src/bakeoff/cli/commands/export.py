@@ -1,10 +1,8 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from bakeoff.cli.shared import Embeddings, Reasons, RunName, flag
-from bakeoff.core.text import count
-from bakeoff.display.plain import dollars, inert
+from bakeoff.cli.shared import Embeddings, Reasons, RunName, flag, spend_on_reasons
+from bakeoff.display.plain import inert
 
 _FORMATS = (
     "csv, jsonl, parquet, markdown, html, png, llm-comparator, judgebench or equator. Default: by extension."
@@ -24,9 +22,7 @@ def command(
     result = load(run)
     if reasons or embeddings:
         from bakeoff.jobs.export import format_for
-        from bakeoff.jobs.reasons.job import explain
 
         format_for(output, format)  # a usage error must come before the calls
-        spent = explain(result, reasons, embeddings)
-        print(f"Reasons: {count(spent.calls, 'call')} made, cost {dollars(spent.cost)}.", file=sys.stderr)
+        spend_on_reasons(result, reasons, embeddings)
     print(f"Wrote {inert(result.export(output, format))}")

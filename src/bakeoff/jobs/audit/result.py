@@ -90,8 +90,8 @@ class AuditResult(Result):
         marks = [f"{_MARKS[each]}: {name}" for name, each in earned if each != 1]
         return [*marks, "probed"] if facts["probes"] else marks
 
-    def examples(self) -> list[Block]:
-        blocks: list[Block] = []
+    def examples(self) -> list[Examples]:
+        blocks = []
         for name in self._names:
             wrong = (
                 position for position, each in self.facts.items() if f"wrong: {name}" in self.marks(each)

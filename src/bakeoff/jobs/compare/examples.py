@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from bakeoff.core import Judgment, Row
-from bakeoff.core.text import shorten
 from bakeoff.display.blocks import Example, Passage
 from bakeoff.jobs.scoring import outcome_of
 
 EXAMPLES_A_KIND = 5
-LONGEST_TEXT = 4000
 
 
 def positions_to_quote(facts: Mapping[int, Mapping[str, Any]]) -> dict[str, list[int]]:
@@ -51,4 +49,4 @@ def remark(judgment: Judgment, who: str = "Judge") -> Passage:
 
 
 def quoted(text: str | None) -> str:
-    return "(missing)" if text is None else shorten(text, LONGEST_TEXT)
+    return "(missing)" if text is None else text

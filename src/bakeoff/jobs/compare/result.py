@@ -5,14 +5,15 @@ from typing import Any
 from bakeoff.core import BakeoffError, Row
 from bakeoff.display.blocks import Block, Example, Examples, Note
 from bakeoff.jobs.compare.examples import example_of, positions_to_quote
-from bakeoff.jobs.compare.findings import cautions, findings, side_name
+from bakeoff.jobs.compare.findings import cautions, findings, headline, side_name
 from bakeoff.jobs.compare.rows import compare_record
-from bakeoff.jobs.compare.summary import summarise
+from bakeoff.jobs.compare.summary import standing, summarise
 from bakeoff.jobs.labels import RunLabels
 from bakeoff.jobs.reasons.findings import theme_blocks, trait_blocks
 from bakeoff.jobs.reasons.themes import theme_figures, themes_of
 from bakeoff.jobs.result import Result
 from bakeoff.jobs.trust import latest_audits
+from bakeoff.store import Workspace
 
 
 class CompareResult(Result):
@@ -44,10 +45,19 @@ class CompareResult(Result):
         why = theme_blocks(self) + trait_blocks(self)
         return findings(summary, (facts["score"] for facts in self.facts.values()), why)
 
+    def quick_headline(self) -> Block:
+        with Workspace(self.home) as workspace:
+            figures = standing(self.run, workspace.runs.scores(self.run.id))
+        return headline({**figures, "complete": self.is_complete(figures)})
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.__dict__.pop("_latest_labels", None)
+
     def describe(self, row: Row) -> Example:
         return example_of(row, *self._names)
 
-    def examples(self) -> list[Block]:
+    def examples(self) -> list[Examples]:
         return [
             Examples(title, [self.describe(row) for row in self.rows(positions)])
             for title, positions in positions_to_quote(self.facts).items()

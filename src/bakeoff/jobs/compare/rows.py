@@ -22,6 +22,8 @@ from bakeoff.jobs.scoring import (
 )
 from bakeoff.jobs.tallies import failure_fact
 
+RESULT_COLUMNS = ("score", "choice", "confidence", "explanation", "failure", "failure_message", "verdicts")
+
 
 def compare_row(
     position: int,

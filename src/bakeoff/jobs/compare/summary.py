@@ -31,16 +31,12 @@ Json = dict[str, Any]
 Outcomes = Sequence[float | None]
 
 
-def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> Json:
-    facts = list(by_position.values())
+def standing(run: Run, facts: Sequence[Facts]) -> Json:
+    """Who wins and how surely. Of the facts, it reads only `score` and `draw`."""
     outcomes = [_outcome(each["score"]) for each in facts]
     gate = Gate.parse(run.details["gate"]) if run.details.get("gate") else None
     early = bool(run.details.get("stop_early"))
-    # Cases that a killed run never reached are failures too; those beyond an early stop are not.
-    unreached = 0 if run.details.get("decided") else run.cases - len(facts)
-    all_outcomes = [*outcomes, *[None] * unreached]
-    failures = [each["failure"] for each in facts] + [NOT_REACHED] * unreached
-
+    all_outcomes = [*outcomes, *[None] * _unreached(run, facts)]
     if early:
         race = Race(gate)
         for each in sorted(facts, key=lambda each: each["draw"]):
@@ -60,18 +56,32 @@ def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> 
         "win_rate_b": mirrored(win_rate_a),
         "winner": winner,
         "cases_to_decide": cases_to_decide(as_numbers(outcomes), sequential=early) if undecided else None,
-        **tally_failures(failures),
+        "gate": gate and gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5),
+    }
+
+
+def _unreached(run: Run, facts: Sequence[Facts]) -> int:
+    """Cases that a killed run never reached are failures too; those beyond an early stop are not."""
+    return 0 if run.details.get("decided") or run.status == "running" else run.cases - len(facts)
+
+
+def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> Json:
+    facts = list(by_position.values())
+    outcomes = [_outcome(each["score"]) for each in facts]
+    figures = standing(run, facts)
+    return {
+        **figures,
+        **tally_failures([each["failure"] for each in facts] + [NOT_REACHED] * _unreached(run, facts)),
         "failed_calls": sum(each["failed_calls"] for each in facts),
         "cut": sum("cut" in each for each in facts),
-        "possible_win_rate_a": _possible(tally),
+        "possible_win_rate_a": _possible(figures),
         "tags": _tags(facts, outcomes),
         "order": order_figures([each["orders"] for each in facts if each["orders"]]),
         "length": _length(facts, outcomes),
         "traits": trait_figures(facts),
         "panel": _panel(run, facts),
         "human": human_figures(run, dict(zip(by_position, outcomes, strict=True)), labels),
-        "early_stop": _early_stop(run, facts) if early else None,
-        "gate": gate and gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5),
+        "early_stop": _early_stop(run, facts) if run.details.get("stop_early") else None,
     }
 
 

@@ -84,7 +84,7 @@ class GradeResult(Result):
     def numbers(self, facts: Mapping[str, Any]) -> dict[str, float | None]:
         return {"share right": share_right(facts["answers"])}
 
-    def examples(self) -> list[Block]:
+    def examples(self) -> list[Examples]:
         rows = self.rows(each["position"] for each in self.summary["hardest"])
         items = [self.describe(row) for row in rows]
         return [Examples("The hardest questions", items)] if items else []

@@ -3,9 +3,7 @@ from dataclasses import replace
 from typing import Any
 
 from bakeoff.core import Cause, Failure, InputError, Judgment, Row
-from bakeoff.core.text import shorten
 from bakeoff.display.blocks import Block, Example, Passage
-from bakeoff.jobs.compare.examples import LONGEST_TEXT
 from bakeoff.jobs.compare.result import CompareResult
 from bakeoff.jobs.compare.rows import compare_record, compare_row
 from bakeoff.jobs.rank.findings import cautions, findings
@@ -44,15 +42,9 @@ class RankResult(Result):
 
     def describe(self, row: Row) -> Example:
         case = row.case
-        responses = [
-            Passage(name, shorten(text, LONGEST_TEXT))
-            for name, text in case.responses.items()
-            if text is not None
-        ]
+        responses = [Passage(name, text) for name, text in case.responses.items() if text is not None]
         remarks = [self._remark(row, *game) for game in row.facts["games"]]
-        return Example(
-            f"Case {case.id}", shorten(case.prompt_text, LONGEST_TEXT), responses, remarks, case.images
-        )
+        return Example(f"Case {case.id}", case.prompt_text, responses, remarks, case.images)
 
     def marks(self, facts: Mapping[str, Any]) -> list[str]:
         return ["failed"] if any(failure for *_, failure in facts["games"]) else []
@@ -108,4 +100,4 @@ class RankResult(Result):
             return Passage(f"{subject}: failed", failure[1], "bad")
         outcome = {1.0: "A wins", 0.5: "a tie", 0.0: "B wins"}[outcome_of(score)]
         said = explanation(self._judgments(row, first, second), score)
-        return Passage(f"{subject}: {outcome}", shorten(said, LONGEST_TEXT))
+        return Passage(f"{subject}: {outcome}", said)

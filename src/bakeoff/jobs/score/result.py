@@ -92,7 +92,7 @@ class ScoreResult(Result):
         value = figure.of(facts, side)
         return None if value is None else Scale(figure.bounds, figure.better).merit(value)
 
-    def examples(self) -> list[Block]:
+    def examples(self) -> list[Examples]:
         figure = self.figures[0]
         if self._is_pair:
             title = f"Where B fell furthest in {figure.name}"

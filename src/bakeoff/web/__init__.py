@@ -1,0 +1,1 @@
+"""The viewer: pages drawn on the server, with their state in the URL."""

@@ -1,0 +1,184 @@
+"""One case, as the table and its panel show it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from bakeoff.core import Image, Judgment, Row
+from bakeoff.display.blocks import Example, Passage
+from bakeoff.formats.images import image_of
+from bakeoff.formats.values import CellError
+from bakeoff.jobs.exchange.comparator_import import CHUNKS, USUAL_AXIS
+from bakeoff.jobs.fields import Field, as_words
+from bakeoff.jobs.result import Result
+from bakeoff.web import facets
+from bakeoff.web.snapshot import value_of
+from bakeoff.web.state import State
+from bakeoff.web.text import Highlighter, as_diff, as_markdown, as_raw
+from bakeoff.web.theme_index import ThemeIndex
+
+_CHARACTERS_A_LINE = 70
+_REMARKS_IN_THE_TABLE = 3
+
+
+def images_of(row: Row, fields: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, Image]]:
+    """Each with the column that it belongs in. `fields` are those that an imported file declared."""
+    yield from (("prompt", image) for turn in row.case.messages for image in turn.images)
+    chunks = row.case.fields.get(CHUNKS) if isinstance(row.case.fields.get(CHUNKS), dict) else {}
+    encoded = [
+        (x, each["data"])
+        for x in "ab"
+        for each in (chunks or {}).get(f"output_text_{x}", ())
+        if each["type"] != "text"
+    ]
+    encoded += [
+        (f"field:{x['name']}", row.case.fields.get(x["name"])) for x in fields if x["type"] == "image_byte"
+    ]
+    for column, data in encoded:
+        with suppress(CellError):
+            if data:
+                yield column, image_of({"bytes": data.rpartition(",")[2] or "="}, Path())
+
+
+class Painter:
+    """What all the cases of one page share."""
+
+    def __init__(self, result: Result, state: State, themes: ThemeIndex | None = None) -> None:
+        self.result, self.state, self.themes = result, state, themes
+        self.axis = result.run.details.get("axis", USUAL_AXIS)
+        self._highlighters: dict[str, Highlighter] = {}
+
+    def highlighter(self, column: str) -> Highlighter:
+        """A search's matches come first, and then the selected function's."""
+        if column not in self._highlighters:
+            is_response, function = column in ("a", "b", "responses"), self.state.function
+            columns = (column, "all") if is_response or column == "prompt" else (column,)
+            patterns = [self.state.searches[each] for each in columns if each in self.state.searches]
+            own = [function.pattern] if function and is_response else []
+            self._highlighters[column] = Highlighter(patterns or own, any_case=bool(patterns))
+        return self._highlighters[column]
+
+    def case(self, row: Row, *, whole: bool = False) -> "ShownCase":
+        return ShownCase(self, row, None if whole else self.state.lines * _CHARACTERS_A_LINE)
+
+
+class ShownCase:
+    def __init__(self, painter: Painter, row: Row, length: int | None) -> None:
+        self._painter, self._state, self._length = painter, painter.state, length
+        self.row, self.case, self.run_id = row, row.case, painter.result.run.id
+
+    def text(self, text: str | None, column: str, *, raw: bool = False) -> Markup:
+        if text is None:
+            return Markup('<span class="muted">(missing)</span>')
+        highlighter = self._painter.highlighter(column)
+        shown = text if self._length is None else highlighter.preview(text, self._length)
+        # A function's pattern is often about the very marks that rendering removes.
+        plain = (
+            raw
+            or self._state.text != "markdown"
+            or (self._state.function and column in ("a", "b", "responses"))
+        )
+        return (as_raw if plain else as_markdown)(shown, highlighter)
+
+    @cached_property
+    def responses(self) -> dict[str, Markup]:
+        a, b = self.case.responses["a"], self.case.responses["b"]
+        highlighted = self._painter.highlighter("a") or self._painter.highlighter("b")
+        if self._state.text in ("diff", "overlap") and a is not None and b is not None and not highlighted:
+            cut = self._length and 2 * self._length
+            return dict(
+                zip("ab", as_diff(a[:cut], b[:cut], shared=self._state.text == "overlap"), strict=True)
+            )
+        return {"a": self.text(a, "a"), "b": self.text(b, "b")}
+
+    def images(self, column: str) -> list[str]:
+        path = f"/runs/{self.run_id}/cases/{self.row.position}/images"
+        return [f"{path}/{number}" for number, each in enumerate(self._image_columns) if each == column]
+
+    @cached_property
+    def _image_columns(self) -> list[str]:
+        return [
+            column for column, _ in images_of(self.row, self._painter.result.run.details.get("fields", ()))
+        ]
+
+    def verdict(self, score: float | None, threshold: float) -> tuple[str, str, str]:
+        """A tone, words, and the score on the file's own scale."""
+        if score is None:
+            return "bad", "Failed", ""
+        number = f"{score + self._painter.axis['middle']:.2f}"
+        if abs(score) <= threshold:
+            return "neutral", "Similar" if score else "Tie", number
+        return ("a", "A is better", number) if score > 0 else ("b", "B is better", number)
+
+    @cached_property
+    def _rating_bins(self) -> facets.Facet:
+        return facets.score_bins(
+            np.array([each.score for each in self.row.judgments], float), self._painter.axis
+        )
+
+    def rating_bars(self) -> list[tuple[str, int, str]]:
+        bins = self._rating_bins
+        middle = len(bins.labels) // 2
+        tones = ["b"] * middle + ["neutral"] + ["a"] * middle
+        bars = list(zip(bins.labels, bins.counts(np.ones(len(self.row.judgments), bool)), tones, strict=True))
+        return bars[::-1] if self._state.is_on("a_left", True) else bars
+
+    def ratings(self) -> list[tuple[int, Judgment]]:
+        """Numbered from 1, under the panel's own filters and order."""
+        state, numbered = self._state, list(enumerate(self.row.judgments, 1))
+        if state["rating"]:
+            chosen = self._rating_bins.mask(state["rating"], len(numbered))
+            numbered = [each for each, wanted in zip(numbered, chosen, strict=True) if wanted]
+        if name := state["rating_field"]:
+            side, _, value = state["rating_value"].partition(":")
+            pairs = ((each, each[1].fields.get(name)) for each in numbered)
+            numbered = [
+                each
+                for each, pair in pairs
+                if isinstance(pair, list) and as_words(pair[side == "b"]) == value
+            ]
+        if order := state["rating_sort"]:
+            direction = -1 if order.startswith("-") else 1
+            numbered.sort(key=lambda each: np.inf if each[1].score is None else direction * each[1].score)
+        return numbered
+
+    def reasons(self) -> list[tuple[Markup, list[int]]]:
+        """Each phrase, with the themes that it is in."""
+        themes, score = self._painter.themes, self.row.facts["score"]
+        if not themes or score is None or abs(score) <= self._state.threshold:
+            return []
+        marked = self._painter.highlighter("reasons").marked
+        return [
+            (marked(phrase), [place for place, value in enumerate(near) if value >= self._state.similarity])
+            for phrase, near in themes.themes.of_case(self.row.position)
+        ]
+
+    def value(self, field: Field) -> Any:
+        if field.declared or field.type != "number":
+            return value_of(field, self.row)
+        return as_words(self.case.fields.get(field.name))  # as it was typed: 1.10 stays 1.10
+
+    def rating_counts(self, field: Field, place: int) -> dict[str, int]:
+        values = [
+            as_words(pair[place]) for pair in value_of(field, self.row) if pair and pair[place] is not None
+        ]
+        return {value: values.count(value) for value in dict.fromkeys(values)}
+
+    @cached_property
+    def example(self) -> Example:
+        return self._painter.result.describe(self.row)
+
+    def passages(self, passages: Sequence[Passage], most: int = _REMARKS_IN_THE_TABLE) -> Sequence[Passage]:
+        """In the table, a few. Under a filter such as `wrong: NAME`, those about others go last."""
+        if self._length is None:
+            return passages
+        marks = self._painter.result.marks(self.row.facts)
+        name = self._state.filters.get("mark", marks[0] if marks else "").partition(": ")[2]
+        return sorted(
+            passages, key=lambda each: name not in each.title and each.title not in ("Label", "Key")
+        )[:most]

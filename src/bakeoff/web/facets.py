@@ -1,0 +1,119 @@
+"""Ways to split a run's cases. Each bar of a chart is one value of a facet, and can be a filter."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.jobs.fields import as_words
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Facet:
+    """Case `cases[i]` has the value `labels[codes[i]]`. A case may have several values, or none."""
+
+    key: str
+    title: str
+    labels: Sequence[str]
+    cases: Integers
+    codes: Integers
+    tone: str = "neutral"
+    weights: Floats | None = None
+    numbers: Floats | None = None
+    """For a histogram, each case's own value."""
+    span: tuple[float, float] = (0, 1)
+
+    def mask(self, label: str, size: int) -> Mask:
+        chosen = np.zeros(size, bool)
+        if label in self.labels:
+            chosen[self.cases[self.codes == self.labels.index(label)]] = True
+        return chosen
+
+    def counts(self, within: Mask, *, weighted: bool = False) -> list[Any]:
+        weights = within[self.cases] * (self.weights if weighted and self.weights is not None else 1)
+        totals = np.bincount(self.codes, weights, len(self.labels))
+        return list((totals if weighted else totals.astype(int)).tolist())
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    facets: Sequence[Facet]
+
+
+def number_text(value: float) -> str:
+    return f"{value:,.0f}" if value == round(value) else f"{value:,.2f}"
+
+
+def categories(
+    key: str,
+    title: str,
+    values: Iterable[Iterable[Any]],
+    domain: Sequence[Any] | None = None,
+    tone: str = "neutral",
+) -> Facet:
+    """`values` has a list for each case. Where a case repeats a value, its weight is that value's share."""
+    cases, texts, weights = [], [], []
+    for case, given in enumerate(values):
+        words = [as_words(value) for value in given]
+        for text in dict.fromkeys(filter(None, words)):
+            cases.append(case)
+            texts.append(text)
+            weights.append(words.count(text) / len(words))
+    commonest = (text for text, _ in Counter(texts).most_common())
+    codes = {
+        label: code for code, label in enumerate(dict.fromkeys([*map(as_words, domain or ()), *commonest]))
+    }
+    coded = np.array([codes[text] for text in texts], np.int64)
+    return Facet(key, title, list(codes), np.array(cases, np.int64), coded, tone, np.array(weights, float))
+
+
+def coded(key: str, title: str, labels: Sequence[str], codes: Any, tone: str = "neutral") -> Facet:
+    """One value for every case."""
+    return Facet(key, title, labels, np.arange(len(codes)), np.asarray(codes, np.int64), tone)
+
+
+def span_of(*columns: Floats) -> tuple[float, float]:
+    known = np.concatenate([column[~np.isnan(column)] for column in columns])
+    return (float(known.min()), float(known.max())) if len(known) else (0, 0)
+
+
+def histogram(
+    key: str, title: str, numbers: Floats, span: tuple[float, float], tone: str = "neutral", bins: int = 6
+) -> Facet:
+    """Bins hold their left edge, and the last its right one too."""
+    bins = bins if span[1] > span[0] else 1
+    edges = np.linspace(*span, bins + 1)
+    cases = np.flatnonzero(~np.isnan(numbers))
+    codes = np.clip(np.searchsorted(edges, numbers[cases], "right") - 1, 0, bins - 1)
+    texts = [f"{edge:.3g}" if abs(edge) < 100 else f"{edge:.0f}" for edge in edges.round(12) + 0.0]
+    if len(set(texts)) <= bins:
+        texts = [f"{edge:.12g}" for edge in edges]
+    labels = [f"{low} to {high}" for low, high in pairwise(texts)]
+    return Facet(key, title, labels, cases, codes, tone, numbers=numbers, span=span)
+
+
+def score_bins(scores: Floats, axis: Mapping[str, float]) -> Facet:
+    """From B's end to A's. An edge is in the bin nearer the middle, as a score at the threshold is a tie."""
+    step, reach = axis["step"], int(axis["bins"]) // 2
+    cases = np.flatnonzero(~np.isnan(scores))
+    steps = np.minimum(np.ceil((np.abs(scores[cases]) / step - 0.5).round(9)), reach)
+    labels = [f"{axis['middle'] + step * place:.4g}" for place in range(-reach, reach + 1)]
+    codes = (reach + np.sign(scores[cases]) * steps).astype(np.int64)
+    return Facet(
+        "score",
+        "Score",
+        labels,
+        cases,
+        codes,
+        numbers=scores,
+        span=(-step * (reach + 0.5), step * (reach + 0.5)),
+    )

@@ -1,0 +1,156 @@
+"""The charts beside the table, as values for the templates to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bakeoff.core import Estimate
+from bakeoff.display.blocks import Interval, Tone
+from bakeoff.stats.intervals import mean, win_rate
+from bakeoff.stats.slices import slice_rates
+from bakeoff.web.facets import Chart, Facet, Floats, Mask
+from bakeoff.web.selection import Selection
+from bakeoff.web.state import FILTER, State
+
+MOST_BARS = 30
+FIRST_TAGS, MOST_TAGS = 10, 200
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    label: str
+    count: int
+    size: float
+    link: str
+    selected: bool
+    tone: str
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    facet: Facet
+    bars: Sequence[Bar]
+    mean: float | None = None
+    mean_at: float = 0
+    """As a share of the axis."""
+
+
+class Sidebar:
+    def __init__(self, selection: Selection, state: State, middle: float) -> None:
+        self._selection, self._state, self._middle = selection, state, middle
+        self._index = selection.index
+
+    def series(self, facet: Facet, tones: Sequence[str] | None = None, *, weighted: bool = False) -> Series:
+        within = self._selection.without(facet.key)
+        counts = facet.counts(within)
+        sizes = facet.counts(within, weighted=True) if weighted else counts
+        key, tones = FILTER + facet.key, tones or [facet.tone] * len(counts)
+        bars = [
+            Bar(label, count, size, self._state.toggle(key, label), self._state[key] == label, tone)
+            for label, count, size, tone in zip(facet.labels[:MOST_BARS], counts, sizes, tones, strict=False)
+        ]
+        if facet.numbers is None or not sum(counts):
+            return Series(facet, bars)
+        average, (low, high) = float(np.nanmean(facet.numbers[within])), facet.span
+        return Series(
+            facet, bars, average, min(1, max(0, (average - low) / (high - low))) if high > low else 0.5
+        )
+
+    def chart(self, chart: Chart) -> list[Series]:
+        weighted = any(each.per_rating and each.name == chart.title for each in self._index.snapshot.fields)
+        return [self.series(facet, weighted=weighted) for facet in chart.facets]
+
+    def outcomes(self) -> Series:
+        return self.series(self._selection.outcomes, ("a", "neutral", "b", "bad"))
+
+    def scores(self) -> Series:
+        facet, threshold = self._index.score_bins, self._state.threshold
+        centres = (float(label) - self._middle for label in facet.labels)
+        drawn = self.series(
+            facet, ["a" if x > threshold else "b" if x < -threshold else "neutral" for x in centres]
+        )
+        average = None if drawn.mean is None else drawn.mean + self._middle
+        if self._state.is_on("a_left", True):
+            return Series(facet, drawn.bars[::-1], average, 1 - drawn.mean_at)
+        return Series(facet, drawn.bars, average, drawn.mean_at)
+
+    def tags(self) -> tuple[list[Json], int]:
+        """A row for all cases and one for each tag that is shown; and how many tags there are."""
+        facet, within = self._index.tags, self._selection.without("tag")
+        outcomes: Floats = np.array([1, 0.5, 0, np.nan])[self._selection.outcomes.codes]
+        counts = facet.counts(within)
+        largest = sorted((code for code, count in enumerate(counts) if count), key=lambda code: -counts[code])
+        members = {
+            facet.labels[code]: facet.cases[(facet.codes == code) & within[facet.cases]]
+            for code in largest[:MOST_TAGS]
+        }
+        rates = slice_rates({name: outcomes[cases] for name, cases in members.items()})
+        rows = [
+            self._tag_row(
+                name,
+                cases,
+                rates[name].estimate if name in rates else None,
+                name in rates and rates[name].differs,
+            )
+            for name, cases in members.items()
+        ]
+        order = self._state["tag_sort"]
+        if order == "name":
+            rows.sort(key=lambda row: row["name"].casefold())
+        elif order in ("mean", "rate"):
+            rows.sort(key=lambda row: -row[order].value if row[order] else np.inf)
+        overall = None if np.isnan(outcomes[within]).all() else win_rate(outcomes[within])
+        every = self._tag_row("", within, overall, bool(overall and not overall.low <= 0.5 <= overall.high))
+        return [every, *rows[: None if self._state.is_on("all_tags", False) else FIRST_TAGS]], len(largest)
+
+    def _tag_row(self, name: str, cases: Mask | Any, rate_a: Estimate | None, differs: bool) -> Json:
+        tally = np.bincount(self._selection.outcomes.codes[cases], minlength=4).tolist()
+        key = FILTER + "tag"
+        row = {
+            "name": name,
+            "tally": tally,
+            "link": self._state.toggle(key, name),
+            "selected": self._state[key] == name,
+        }
+        if rate_a is None:
+            return {**row, "rate": None, "mean": None}
+        tone: Tone = "neutral" if not differs else "a" if rate_a.value > 0.5 else "b"
+        scores = self._index.scores[cases]
+        reach = max(float(np.nanmax(np.abs(scores))), self._index.score_bins.span[1] - 0.25)
+        average, middle = mean(scores, bounds=(-reach, reach)), self._middle
+        return {
+            **row,
+            "rate": Interval(1 - rate_a.value, 1 - rate_a.high, 1 - rate_a.low, mark=0.5, tone=tone),
+            "mean": Interval(
+                average.value + middle,
+                average.low + middle,
+                average.high + middle,
+                ".2f",
+                (middle - reach, middle + reach),
+                middle,
+            ),
+        }
+
+    def themes(self) -> list[Json]:
+        facet, within = self._selection.facets["theme"], self._selection.without("theme")
+        a, b = (facet.counts(within & (self._selection.outcomes.codes == code)) for code in (0, 2))
+        key = FILTER + "theme"
+        rows: list[Json] = [
+            {
+                "place": place,
+                "title": title,
+                "a": a[place],
+                "b": b[place],
+                "link": self._state.toggle(key, title),
+                "selected": self._state[key] == title,
+            }
+            for place, title in enumerate(facet.labels)
+        ]
+        order = self._state["theme_sort"]
+        if order == "title":
+            return sorted(rows, key=lambda row: row["title"].casefold())
+        return sorted(rows, key=lambda row: -row[order] if order in ("a", "b") else -row["a"] - row["b"])

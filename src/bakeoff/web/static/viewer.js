@@ -1,0 +1,54 @@
+import { fetchResults, submit, upload } from "./forms.js";
+import { press } from "./keys.js";
+import { change, go, refresh, settle } from "./navigation.js";
+
+function setScheme(scheme) {
+  document.documentElement.dataset.scheme = scheme;
+  document.cookie = `bakeoff-scheme=${scheme}; path=/; max-age=31536000; samesite=lax`;
+}
+
+function click(event) {
+  const { target } = event;
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  const address = target.closest("a")?.getAttribute("href");
+  if (address?.startsWith("?") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    go(address);
+  } else if (target.id === "scheme") {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    setScheme((document.documentElement.dataset.scheme ?? system) === "dark" ? "light" : "dark");
+  } else if (target.matches("[data-load-images]")) {
+    // A cookie, since consent must not travel in a shared link.
+    document.cookie = `bakeoff-images=${target.dataset.loadImages}; path=/; samesite=strict`;
+    location.reload();
+  }
+}
+
+function changed({ target }) {
+  if (target.id === "upload" && target.files.length) upload(target.files[0].name, target.files[0]);
+  if (target.dataset.param) change({ [target.dataset.param]: target.type === "checkbox" ? Number(target.checked) : target.value });
+}
+
+// Pointing at a theme lights up its phrases, and the other way round.
+function point({ target }) {
+  const source = target.closest("[data-themes]");
+  const themes = source?.dataset.themes.split(" ").filter(Boolean) ?? [];
+  for (const each of document.querySelectorAll("[data-themes]")) {
+    const shares = each.dataset.themes.split(" ").some((theme) => themes.includes(theme));
+    each.classList.toggle("lit", shares && each.tagName !== source.tagName);
+  }
+}
+
+document.addEventListener("click", click);
+document.addEventListener("dblclick", ({ target }) => target.closest("[data-open]") && go(target.closest("[data-open]").dataset.open));
+document.addEventListener("change", changed);
+document.addEventListener("submit", submit);
+document.addEventListener("keydown", press);
+document.addEventListener("mouseover", point);
+addEventListener("popstate", () => refresh());
+
+const scheme = document.cookie.match(/bakeoff-scheme=(light|dark)/)?.[1];
+if (scheme) setScheme(scheme);
+const wanted = document.querySelector("[data-fetch]");
+if (wanted) fetchResults(wanted.dataset);
+settle();
