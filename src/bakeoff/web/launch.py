@@ -70,7 +70,8 @@ class Viewer:
             display({"text/html": self._repr_html_(), "text/plain": repr(self)}, raw=True)
 
     def _repr_html_(self) -> str:
-        return f'<iframe src="{escape(self.url)}" width="100%" height="{self._height}" style="border:0"></iframe>'
+        size = f'width="100%" height="{self._height}"'
+        return f'<iframe src="{escape(self.url)}" {size} style="border:0"></iframe>'
 
 
 def view(

@@ -1,6 +1,6 @@
 """The pages that show runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from math import ceil
 from typing import Any
@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from bakeoff.core import InputError
 from bakeoff.display import html
-from bakeoff.display.blocks import Block, Headline, Note
+from bakeoff.display.blocks import Block, Headline, Note, Table
 from bakeoff.jobs.compare.findings import side_name
 from bakeoff.jobs.compare.result import CompareResult
 from bakeoff.jobs.fields import Field, as_words, fields_of
@@ -115,12 +115,14 @@ def _explored(opened: OpenRun, state: State) -> dict[str, Any]:
             for each in shown
             if each.name in selection.functions
         },
-        "top": [x for x in opened.blocks() if result.run.job != "compare" or _is_verdict(x)],
+        "top": _top(opened.blocks(), result.run.job),
     }
 
 
-def _is_verdict(block: Block) -> bool:
-    return isinstance(block, Headline) or (isinstance(block, Note) and block.warning)
+def _top(blocks: Sequence[Block], job: str) -> list[Block]:
+    """The verdict and warnings. A comparison has its charts beside it; other jobs, their main tables."""
+    verdict = [x for x in blocks if isinstance(x, Headline) or (isinstance(x, Note) and x.warning)]
+    return [*verdict, *[x for x in blocks if isinstance(x, Table)][: {"compare": 0, "rank": 2}.get(job, 1)]]
 
 
 def _columns(fields: Iterable[Field], is_comparison: bool) -> dict[str, tuple[str, bool]]:
