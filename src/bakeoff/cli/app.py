@@ -1,14 +1,17 @@
 """Gathers the commands, and turns errors into messages and exit statuses."""
 
 import io
+import re
 import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from itertools import pairwise
 from pkgutil import iter_modules
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bakeoff.cli import commands
 from bakeoff.core import BakeoffError
@@ -17,6 +20,7 @@ from bakeoff.core.version import VERSION
 from bakeoff.display.plain import inert
 
 _ORDER = ("demo", "compare", "rank", "score", "grade", "audit", "view", "runs", "show", "import_", "export")
+_RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[^-].*:\d+")
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -38,6 +42,16 @@ def _bakeoff(
     """Which LLM system is better, why, and how far the judge can be trusted."""
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer has no option whose value may be left out, and `--ray [ADDRESS]` is one."""
+        words = [
+            "--ray=local" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+            for word, following in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, words)
+
+
 def explained(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
@@ -57,7 +71,9 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in sorted((module.name for module in iter_modules(commands.__path__)), key=_ORDER.index):
-    app.command(_name.rstrip("_"))(explained(import_module(f"{commands.__name__}.{_name}").command))
+    app.command(_name.rstrip("_"), cls=_Command)(
+        explained(import_module(f"{commands.__name__}.{_name}").command)
+    )
 
 
 def main() -> None:

@@ -59,6 +59,10 @@ _SHARED: dict[str, Any] = {
     "dry_run": Annotated[bool, flag("Estimate calls, tokens and price; make no call.", None, "--dry-run")],
     "budget": Annotated[float | None, flag("Stop, resumably, before spending more.", "USD")],
     "max_calls": Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")],
+    "batch": Annotated[bool, flag("Use the provider's batch API: half price, up to a day.", None, "--batch")],
+    "ray": Annotated[
+        str | None, flag("Run in-process models on Ray; by default on this machine.", "[ADDRESS]")
+    ],
     "trust_remote_code": Annotated[
         bool, flag("Let an hf: model run its own code.", None, "--trust-remote-code")
     ],

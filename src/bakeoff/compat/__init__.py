@@ -1,1 +1,1 @@
-"""Thin adapters for users of the tools that Bakeoff replaces."""
+"""Drop-ins for the tools that Bakeoff replaces. Only the names in docs/migrating.md are public."""

@@ -7,15 +7,16 @@ from dataclasses import replace
 from typing import Self, TypeVar
 from uuid import uuid4
 
-from bakeoff.core import Cause, Failure, Usage
+from bakeoff.core import Cause, Failure, InputError, Usage
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.keys import call_key
 from bakeoff.engine.lane import Lane
 from bakeoff.engine.meter import Meter
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.settings import EngineSettings
+from bakeoff.engine.stored import restore, usage_of
 from bakeoff.models.base import CallError, Model, Reply, Request
-from bakeoff.store import StoredReply, Workspace
+from bakeoff.store import Workspace
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ _FEWEST_TOKENS_OF_A_DEFAULT_LIMIT = 256
 
 class Engine:
     def __init__(self, workspace: Workspace, settings: EngineSettings) -> None:
-        self._calls = workspace.calls
+        self._workspace = workspace
         self._settings = settings
         self._lanes: dict[int, Lane] = {}
         self._in_flight: dict[bytes, asyncio.Event] = {}
@@ -43,13 +44,43 @@ class Engine:
         for model in distinct.values():
             self.meter.check_priced(model)
         async with AsyncExitStack() as closing:
+            self._place(list(distinct.values()), closing)
             shared: dict[str, Lane] = {}
             for handle, model in distinct.items():
                 closing.push_async_callback(model.aclose)
                 identity = await self._identify(model) or f"this run only: {uuid4()}"
-                lane = Lane(model, identity, self._settings, self.meter, self.halt)
-                self._lanes[handle] = shared.setdefault(identity, lane)
+                if identity not in shared:
+                    shared[identity] = self._lane(model, identity)
+                    closing.push_async_callback(shared[identity].aclose)
+                self._lanes[handle] = shared[identity]
             yield self
+
+    def _place(self, models: list[Model], closing: AsyncExitStack) -> None:
+        """A flag that would change nothing is refused, since the user counts on its price or speed."""
+        if self._settings.batch and models:
+            from bakeoff.models.batch_api import batch_api
+
+            if not any(map(batch_api, models)):
+                raise InputError("--batch is for openai: and anthropic: models, and this job has none.")
+        if self._settings.ray and models:
+            from bakeoff.models.batching import InProcessModel
+            from bakeoff.models.ray_cluster import on_ray
+
+            local = [model for model in models if isinstance(model, InProcessModel)]
+            if not local:
+                raise InputError("--ray is for hf: models and the embedded judge, and this job has none.")
+            if not self.plan:
+                closing.enter_context(on_ray(local, self._settings.ray))
+
+    def _lane(self, model: Model, identity: str) -> Lane:
+        shared = (identity, self._settings, self.meter, self.halt)
+        if self._settings.batch:
+            from bakeoff.engine.batch_lane import BatchLane
+            from bakeoff.models.batch_api import batch_api
+
+            if api := batch_api(model):
+                return BatchLane(api, self._workspace, *shared)
+        return Lane(model, *shared)
 
     async def _identify(self, model: Model) -> str | None:
         try:
@@ -85,8 +116,8 @@ class Engine:
             await twin.wait()
         usage = usage or Usage()
         roomier = None
-        for stored in self._calls.replies(key):
-            reply, took = _restore(stored)
+        for stored in self._workspace.calls.replies(key):
+            reply, took = restore(stored)
             usage.add(took)
             outcome = _interpret(reply, request, read)
             if not isinstance(outcome, Failure):
@@ -95,7 +126,7 @@ class Engine:
                 return outcome
             roomier = roomier or _with_more_room(request, reply)
         if self.plan:
-            self.plan.add(lane.model, request, certain=certain)
+            self.plan.add(lane.model, request, lane.price_share, certain=certain)
             return Failure(Cause.NOT_RUN, "A dry run makes no call.")
         self._in_flight[key] = asyncio.Event()
         try:
@@ -113,12 +144,12 @@ class Engine:
         usage: Usage,
     ) -> T | Failure:
         for _ in range(REPLIES_A_RUN):
-            sent = await (lane.send(roomier, fallback=request) if roomier else lane.send(request))
+            sent = await (lane.send(key, roomier, fallback=request) if roomier else lane.send(key, request))
             if isinstance(sent, Failure):
                 return sent
             reply, seconds = sent
-            self._calls.add(key, _to_store(reply, seconds))
-            took = _usage(reply, seconds)
+            lane.keep(self._workspace, key, reply, seconds)
+            took = usage_of(reply, seconds)
             self.meter.fresh.add(took)
             usage.add(took)
             outcome = _interpret(reply, request, read)
@@ -144,25 +175,3 @@ def _with_more_room(request: Request, reply: Reply) -> Request | None:
     if request.max_tokens is None and reply.output_tokens < _FEWEST_TOKENS_OF_A_DEFAULT_LIMIT:
         return replace(request, max_tokens=ROOM_IF_UNCOUNTED)
     return replace(request, max_tokens=MORE_ROOM * (request.max_tokens or reply.output_tokens))
-
-
-def _usage(reply: Reply, seconds: float) -> Usage:
-    return Usage(1, reply.input_tokens, reply.output_tokens, reply.cost, seconds)
-
-
-def _to_store(reply: Reply, seconds: float) -> StoredReply:
-    return {
-        "text": reply.text,
-        "finish": reply.finish,
-        "values": reply.values,
-        "input_tokens": reply.input_tokens,
-        "output_tokens": reply.output_tokens,
-        "cost": reply.cost,
-        "seconds": round(seconds, 4),
-    }
-
-
-def _restore(stored: StoredReply) -> tuple[Reply, Usage]:
-    seconds = stored.pop("seconds")
-    reply = Reply(**{**stored, "values": tuple(stored["values"])})
-    return reply, _usage(reply, seconds)

@@ -9,8 +9,10 @@ from bakeoff.core.text import well_formed
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.meter import Meter
 from bakeoff.engine.settings import EngineSettings
+from bakeoff.engine.stored import to_store
 from bakeoff.engine.throttle import Throttle
 from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.store import Workspace
 
 DEFAULT_TIMEOUT = 300.0
 FIRST_BACKOFF = 0.4
@@ -28,6 +30,8 @@ _REFUSED_AS_WRITTEN = {Cause.REJECTED, Cause.SETUP, Cause.TOO_LONG}
 class Lane:
     """All the calls to one endpoint and model."""
 
+    price_share = 1.0
+
     def __init__(self, model: Model, identity: str, settings: EngineSettings, meter: Meter, halt: Halt):
         self.model = model
         self.identity = identity
@@ -43,12 +47,14 @@ class Lane:
         self._last_reply_at = 0.0
         self._refused_since: float | None = None
 
-    async def send(self, request: Request, fallback: Request | None = None) -> tuple[Reply, float] | Failure:
+    async def send(
+        self, key: bytes, request: Request, fallback: Request | None = None
+    ) -> tuple[Reply, float] | Failure:
         """The reply and its seconds. `fallback` is sent if the server will not take `request` as written."""
         errors: list[Cause] = []
         while True:
             try:
-                return await self._attempt(request)
+                return await self._attempt(key, request)
             except CallError as error:
                 if fallback and error.cause in _REFUSED_AS_WRITTEN:
                     request, fallback = fallback, None
@@ -59,18 +65,27 @@ class Lane:
                 backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(len(errors) - 1, 10))
                 await self._halt.sleep(error.retry_after or backoff * random.uniform(0.5, 1))
 
-    async def _attempt(self, request: Request) -> tuple[Reply, float] | Failure:
+    def keep(self, workspace: Workspace, key: bytes, reply: Reply, seconds: float) -> None:
+        workspace.calls.add(key, to_store(reply, seconds))
+
+    async def aclose(self) -> None:
+        """Ends whatever the lane runs in the background."""
+
+    async def _exchange(self, key: bytes, request: Request) -> Reply:
+        return await self.model.call(request)
+
+    async def _attempt(self, key: bytes, request: Request) -> tuple[Reply, float] | Failure:
         request = self._meter.bounded(self.model, request)
         async with self._throttle:
             turn = await self._throttle.turn()
-            reserved = await self._meter.reserve(self.model, request)
+            reserved = await self._meter.reserve(self.model, request, self.price_share)
             if reserved is None:
                 return self._halt.refuse()
             sent_at = _now()
             cost: float | None = None
             try:
                 async with asyncio.timeout(self._timeout):
-                    reply = await self.model.call(request)
+                    reply = await self._exchange(key, request)
                 cost = reply.cost if reply.input_tokens else None
             except TimeoutError:
                 message = f"No reply within {self._timeout or 0:g} s (see --timeout)."

@@ -40,9 +40,9 @@ class Meter:
             return request
         return replace(request, max_tokens=ROOM_UNDER_A_BUDGET)
 
-    async def reserve(self, model: Model, request: Request) -> float | None:
+    async def reserve(self, model: Model, request: Request, price_share: float) -> float | None:
         """Set aside the most that a call can cost. None if it must not be made."""
-        worst = 0.0 if self._budget is None else _worst_cost(model, request)
+        worst = 0.0 if self._budget is None else price_share * _worst_cost(model, request)
         while not self._halt:
             if self._max_calls is not None and self._sent >= self._max_calls:
                 self._halt.throw("max_calls", f"It reached its cap of {count(self._max_calls, 'call')}.")

@@ -16,14 +16,15 @@ class Plan:
         self._certain: defaultdict[str, Usage] = defaultdict(Usage)
         self._possible: defaultdict[str, Usage] = defaultdict(Usage)
 
-    def add(self, model: Model, request: Request, *, certain: bool) -> None:
+    def add(self, model: Model, request: Request, price_share: float, *, certain: bool) -> None:
         input_tokens = sum(
             len(message.content.encode()) // BYTES_A_TOKEN + TOKENS_AN_IMAGE * len(message.images)
             for message in request.messages
         )
         writes = request.task in ("chat", "complete")
         output_tokens = min(request.max_tokens or TOKENS_A_REPLY, TOKENS_A_REPLY) if writes else 0
-        usage = Usage(1, input_tokens, output_tokens, model.price(input_tokens, output_tokens))
+        price = model.price(input_tokens, output_tokens)
+        usage = Usage(1, input_tokens, output_tokens, price and price * price_share)
         self._possible[model.name].add(usage)
         if certain:
             self._certain[model.name].add(usage)

@@ -10,3 +10,6 @@ class EngineSettings:
     budget: float | None = None
     max_calls: int | None = None
     dry_run: bool = False
+    batch: bool = False
+    ray: str | None = None
+    """A cluster's address, or `local`."""

@@ -35,6 +35,10 @@ class JobOptions(TypedDict, total=False):
     budget: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
     """A hard cap in US dollars."""
     max_calls: Annotated[int, Field(ge=0)] | None
+    batch: bool
+    """Use OpenAI's and Anthropic's batch APIs: half the price, and up to a day."""
+    ray: bool | str | None
+    """Run in-process models on the Ray cluster at this address. True starts one on this machine."""
     trust_remote_code: bool
     """Let an `hf:` model run the Python code in its repository."""
     progress: bool | None
@@ -55,12 +59,15 @@ def checked(options: JobOptions) -> JobOptions:
 
 
 def engine_settings(options: JobOptions) -> EngineSettings:
+    ray = options.get("ray")
     return EngineSettings(
         concurrency=options.get("concurrency"),
         timeout=options.get("timeout"),
         budget=options.get("budget"),
         max_calls=options.get("max_calls"),
         dry_run=options.get("dry_run", False),
+        batch=options.get("batch", False),
+        ray="local" if ray is True else ray or None,
     )
 
 

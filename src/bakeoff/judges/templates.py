@@ -62,7 +62,7 @@ def load_template(source: TemplateSource) -> Template:
         text, name = source, "the template"
     else:
         text, name = read_text_file(source), str(source)
-    return Template(text if _JINJA_SYNTAX.search(text) else _from_format_string(text), name)
+    return Template(text, name) if _JINJA_SYNTAX.search(text) else format_template(text, name)
 
 
 def read_text_file(path: TemplateSource) -> str:
@@ -74,8 +74,8 @@ def read_text_file(path: TemplateSource) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def _from_format_string(text: str) -> str:
-    """Jinja for a template with `{prompt}` placeholders, as `str.format` and LLM Comparator have them."""
+def format_template(text: str, name: str) -> Template:
+    """A template with `{prompt}` placeholders, as `str.format` and LLM Comparator have them."""
     pieces, end = [], 0
     literal = ""
     for match in _SINGLE_BRACES.finditer(text):
@@ -86,7 +86,7 @@ def _from_format_string(text: str) -> str:
             literal = ""
         else:
             literal += match[0][0]
-    return "".join([*pieces, _literal(literal + text[end:])])
+    return Template("".join([*pieces, _literal(literal + text[end:])]), name)
 
 
 def _literal(text: str) -> str:

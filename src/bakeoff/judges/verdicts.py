@@ -25,7 +25,7 @@ _SYMBOLS |= {"b<<a": 1.5, "b<a": 1.0, "a<b": -1.0, "a<<b": -1.5}
 _STRENGTHS = {None: 1.0, "much": 1.5, "significantly": 1.5, "slightly": 0.5}
 _WORDS = re.compile(r"(?:response |assistant )?([ab])(?:(?: is)?(?: (much|significantly|slightly))? better)?")
 _BRACKETS = re.compile(r"\[\[([ABab<>= ]{3,10})\]\]")
-_VERDICT_KEYS = ("verdict", "winner", "final_verdict")
+_VERDICT_KEYS = ("verdict", "winner", "final_verdict", "pairwise_choice")
 _RATIONALE_KEYS = ("reasoning", "explanation", "rationale")
 _LOOSE_FIELD = re.compile(
     r"""["'](?:verdict|winner)["'] {0,3}: {0,3}["']([^"'\n]{1,40})["']""", re.IGNORECASE

@@ -57,7 +57,7 @@ class AnthropicModel(RemoteModel):
         except anthropic.APIStatusError as error:
             response = error.response
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
-            raise self._unreachable(error) from None
+            raise self.unreachable(error) from None
         body = read_json(response.status_code, response.content, response.headers)
         return anthropic_wire.read_reply(body, self.prices)
 

@@ -134,7 +134,7 @@ class InProcessModel:
             raise CallError(outcome.cause, outcome.message, outcome.retry_after)
         return outcome
 
-    def price(self, input_tokens: int, output_tokens: int) -> float:
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return 0.0
 
     async def aclose(self) -> None:

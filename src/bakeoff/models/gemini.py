@@ -109,7 +109,7 @@ class GeminiModel(RemoteModel):
         except APIError as error:
             raise read_error(error.code, error.details, getattr(error.response, "headers", None)) from None
         except (aiohttp.ClientError, OSError, TransportError) as error:
-            raise self._unreachable(error) from None
+            raise self.unreachable(error) from None
         except GoogleAuthError as error:
             raise CallError(Cause.SERVER if error.retryable else Cause.AUTH, str(error)) from None
         except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -103,7 +103,7 @@ class OllamaModel(RemoteModel):
             ) as response:
                 return read_json(response.status, await response.read(), response.headers)
         except (aiohttp.ClientError, OSError) as error:
-            raise self._unreachable(error) from None
+            raise self.unreachable(error) from None
 
     def _advice(self, error: CallError) -> str:
         if error.cause is Cause.TOO_LONG:

@@ -84,7 +84,7 @@ class OpenAICompatible(RemoteModel):
         except openai.APIStatusError as error:
             response = error.response
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            raise self._unreachable(error) from None
+            raise self.unreachable(error) from None
         return read_json(response.status_code, response.content, response.headers)
 
     async def aclose(self) -> None:

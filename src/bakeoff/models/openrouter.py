@@ -9,7 +9,7 @@ from bakeoff.models.openai import OpenAICompatible
 
 
 class OpenRouterModel(OpenAICompatible):
-    service = Service("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",))
+    service = Service("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY", "OPENROUTER_KEY"))
     priced_as = "openrouter"
 
     def request_body(self, request: Request) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import base64
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -22,6 +22,8 @@ _WISHES = {
     "prefer_greedy": re.compile(r"temperature", re.I),
 }
 _NO_WISH: dict[str, Any] = {"schema": None, "prefer_greedy": False}
+
+Send = Callable[[Request], Awaitable[Reply]]
 
 
 class RemoteModel(ABC):
@@ -65,18 +67,19 @@ class RemoteModel(ABC):
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return self.prices.cost(input_tokens, output_tokens)
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: Request, send: Send | None = None) -> Reply:
+        """`send` takes the place of the exchange with the server, as a batch does."""
         if request.task not in self.tasks:
             can = ", ".join(sorted(self.tasks))
             raise CallError(Cause.SETUP, f"{self.name} cannot do the task '{request.task}', only: {can}.")
         if request.task != "chat" and any(message.images for message in request.messages):
             raise CallError(Cause.REJECTED, f"{self.name} takes no images for the task '{request.task}'.")
         try:
-            return await self._negotiate(request)
+            return await self._negotiate(request, send or self._send)
         except CallError as error:
             raise self.explain(error, request) from None
 
-    async def _negotiate(self, request: Request) -> Reply:
+    async def _negotiate(self, request: Request, send: Send) -> Reply:
         """Send the request, giving up wishes while the server rejects it. A rejected call costs nothing."""
         wishes = [wish for wish in _WISHES if getattr(request, wish) != _NO_WISH[wish]]
         dropped = self._refused.intersection(wishes)
@@ -84,7 +87,7 @@ class RemoteModel(ABC):
         while True:
             kept = [wish for wish in wishes if wish not in dropped]
             try:
-                reply = await self._send(
+                reply = await send(
                     replace(request, **{wish: _NO_WISH[wish] for wish in dropped}) if dropped else request
                 )
             except CallError as error:
@@ -125,7 +128,7 @@ class RemoteModel(ABC):
             return f"Check the model name '{self.model}' and the base URL {self.endpoint.url}."
         return ""
 
-    def _unreachable(self, error: BaseException) -> CallError:
+    def unreachable(self, error: BaseException) -> CallError:
         """Judged by the root cause: the SDKs' aiohttp transport calls a dropped connection a timeout."""
         timed_out = False
         detail = ""

@@ -1,7 +1,9 @@
 """Batches that were sent to a provider, so that a later run collects them and does not send them again."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bakeoff.store.calls import Calls, StoredReply
 from bakeoff.store.database import Database
 
 KEY_BYTES = 32
@@ -30,9 +32,12 @@ class Batches:
             (batch.name, batch.model, batch.kind, batch.created, batch.id, b"".join(batch.keys)),
         )
 
-    def close(self, batch: Batch) -> None:
-        """Nothing is left to collect. The id stays, so that it is not taken for a lost batch's."""
-        self._database.run("UPDATE batches SET keys = NULL WHERE name = ?", (batch.name,))
+    def close(self, batch: Batch, replies: Iterable[tuple[bytes, StoredReply]]) -> None:
+        """Store its replies, all or none. The id stays, so that it is not taken for a lost batch's."""
+        with self._database.transaction():
+            for key, reply in replies:
+                Calls(self._database).add(key, reply)
+            self._database.run("UPDATE batches SET keys = NULL WHERE name = ?", (batch.name,))
 
     def open(self, model: str) -> list[Batch]:
         found = self._database.run(

@@ -77,6 +77,8 @@ async def acompare(
     options = checked(options)
     rounds = checked_repeats(repeats)
     rule = None if gate is None else Gate.parse(gate)
+    if stop_early and options.get("batch"):
+        raise InputError("--stop-early needs each verdict as it comes, so it cannot go with --batch.")
     table = open_table(data, options.get("column"))
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     generates = any(system.model for system in systems.values())

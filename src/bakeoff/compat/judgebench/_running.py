@@ -1,0 +1,98 @@
+"""Judging pairs into JudgeBench's layout."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bakeoff.compat.judgebench._own_judge import RECORD, OwnJudge
+from bakeoff.compat.judgebench.file_operations import read_jsonl, write_to_jsonl
+from bakeoff.compat.judgebench.judges import BuiltIn, Judge, get_judge_from_judge_name_and_model
+from bakeoff.core import BakeoffError, InputError, Row
+from bakeoff.formats.judgebench import write_games
+from bakeoff.jobs.audit.job import aaudit
+from bakeoff.jobs.compare.job import acompare
+from bakeoff.jobs.result import Result
+
+Json = dict[str, Any]
+
+_TEXTS = ("question", "response_A", "response_B")
+
+
+class StoppedError(BakeoffError):
+    """What was judged has been written, and the same call resumes."""
+
+
+async def judge_pairs(
+    pairs: Sequence[Json],
+    judge_name: str | Judge,
+    judge_model: str,
+    concurrency_limit: int | None = None,
+    reverse_order: bool = False,
+    output_file: str | os.PathLike[str] | None = None,
+    *,
+    seed: int = 0,
+    trust_remote_code: bool = False,
+) -> Sequence[Json]:
+    """Adds `judge_name` and `judgments` to each pair, and gives the pairs back in their order."""
+    judge = (
+        get_judge_from_judge_name_and_model(judge_name, judge_model)
+        if isinstance(judge_name, str)
+        else judge_name
+    )
+    name = judge_name if isinstance(judge_name, str) else type(judge).__name__
+    for number, pair in enumerate(pairs, 1):
+        if not isinstance(pair, dict) or not all(isinstance(pair.get(key), str) for key in _TEXTS):
+            raise InputError(f"Pair {number} needs {', '.join(_TEXTS)}, each a text.")
+    earlier = _written(output_file)
+    done = {
+        _identity(each): each["judgments"] for each in earlier if _is_whole(each, name, 1 + reverse_order)
+    }
+    left = [pair for pair in pairs if _identity(pair) not in done]
+    options = {"concurrency": concurrency_limit, "seed": seed, "trust_remote_code": trust_remote_code}
+    result = await _judged(left, judge, judge_model, reverse_order, options) if left else None
+    for pair, row in zip(left, result.rows() if result else (), strict=True):
+        done[_identity(pair)] = _games(row, judge_model)
+    for pair in pairs:
+        pair.update(judge_name=name, judgments=done[_identity(pair)][: 1 + reverse_order])
+    if output_file:
+        ours = set(map(_identity, pairs))
+        write_to_jsonl(output_file, [*(each for each in earlier if _identity(each) not in ours), *pairs])
+    if result and result.run.stop:
+        raise StoppedError(
+            f"The run stopped before its end. {result.run.stop['message']} Run it again to resume."
+        )
+    return pairs
+
+
+def _written(path: str | os.PathLike[str] | None) -> list[Json]:
+    return read_jsonl(path) if path and Path(path).exists() else []
+
+
+def _identity(pair: Json) -> tuple[Any, ...]:
+    return tuple(pair.get(key) for key in ("pair_id", *_TEXTS))
+
+
+def _is_whole(pair: Json, name: str, games: int) -> bool:
+    decided = [game for game in pair.get("judgments") or () if game and game.get("decision")]
+    return pair.get("judge_name") == name and len(decided) == len(pair["judgments"] or ()) >= games
+
+
+async def _judged(pairs: Sequence[Json], judge: Judge, model: str, both: bool, options: Json) -> Result:
+    if isinstance(judge, BuiltIn) and type(judge).get_judgment is BuiltIn.get_judgment:
+        options = {**options, "judge": judge.bakeoff_name, "protocol": judge.protocol}
+        options["trust_remote_code"] |= judge.trust_remote_code
+    else:
+        options = {**options, **dict.fromkeys(("judge", "protocol"), OwnJudge(judge, model))}
+    rows = [
+        {key: pair[key] for key in ("pair_id", "source", "label", *_TEXTS) if key in pair} for pair in pairs
+    ]
+    if all(pair.get("label") for pair in pairs):
+        return await aaudit(rows, single_game=not both, **options)
+    return await acompare(rows, repeats=2, **options)
+
+
+def _games(row: Row, model: str) -> list[Json | None]:
+    written = write_games(row.judgments, model)
+    own = [each.fields.get(RECORD) for each in row.judgments]
+    return [record or game for record, game in zip([*own, None], written, strict=False)]

@@ -1,0 +1,1 @@
+"""LLM Comparator's Python library: change `from llm_comparator` to `from bakeoff.compat.llm_comparator`."""
