@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path += filter(None, [os.environ.get("BAKEOFF_BENCH_PEERS")])  # last: it adds only what is missing
 
 from support import simulations as sim
 

@@ -65,6 +65,7 @@ def test_every_step_of_a_configuration_runs_and_writes_the_dated_folder(vision, 
     Path(".env").write_text("OPENROUTER_KEY=router-key\nGROQ_API_KEY=groq-key\n")
     with WireServer(respond) as server:
         server.pulled |= {"small:3b", "dull:latest", "wise:latest"}
+        server.digests = {name: name for name in server.pulled}
         for kind in (GroqModel, OpenRouterModel):
             monkeypatch.setattr(kind, "service", replace(kind.service, url=f"{server.url}/v1"))
         Path("config.ini").write_text(CONFIG.format(url=server.url, vision=vision))

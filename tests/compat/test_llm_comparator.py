@@ -26,7 +26,8 @@ def answer(prompt):
         return "<summary><reason>has higher quality</reason></summary>"
     first, second = (text[-1] for text in shown(prompt))
     verdict = "same" if first == second else "A is much better" if first > second else "B is much better"
-    said = f"<result><explanation>It is more accurate & x < 3.</explanation><verdict>{verdict}</verdict></result>"
+    why = "<explanation>It is more accurate & x < 3.</explanation>"
+    said = f"<result>{why}<verdict>{verdict}</verdict></result>"
     return "???" if "unjudgeable" in prompt else said
 
 

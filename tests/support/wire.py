@@ -65,6 +65,8 @@ class WireServer:
         self.peak = 0
         self.digest = "d1" * 32
         """What Ollama's model list reports for the names in `pulled`."""
+        self.digests = {}
+        """For the names that are to be different models."""
         self.pulled = set()
         self._active = 0
         self._errors = []
@@ -94,7 +96,10 @@ class WireServer:
     def route(self, method, path, headers, raw):
         """The outcome of any request. Override it to serve further paths."""
         if path == "/api/tags":
-            models = [{"name": name, "model": name, "digest": self.digest} for name in sorted(self.pulled)]
+            models = [
+                {"name": name, "model": name, "digest": self.digests.get(name, self.digest)}
+                for name in sorted(self.pulled)
+            ]
             return Fault(200, {"models": models})
         call = wire_formats.parse(path, headers, raw) if method == "POST" else None
         if call is None:

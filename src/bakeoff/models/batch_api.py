@@ -83,25 +83,29 @@ class OpenAIBatches:
 
     @property
     def _client(self) -> Any:
-        client = self._openai.client
-        return client.with_options(default_headers=self._openai.headers, timeout=600)
+        return self._openai.client.with_options(timeout=600)
+
+    @property
+    def _auth(self) -> dict[str, Any]:
+        return {"extra_headers": self._openai.headers}
 
     async def submit(self, name: str, kind: str, entries: Sequence[bytes]) -> str:
         with _explained(self.model):
             file = await self._client.files.create(
-                file=(f"{name}.jsonl", b"\n".join(entries)), purpose="batch"
+                file=(f"{name}.jsonl", b"\n".join(entries)), purpose="batch", **self._auth
             )
             batch = await self._client.batches.create(
                 input_file_id=file.id,
                 endpoint=f"/v1{openai_wire.PATHS[cast(Task, kind)]}",
                 completion_window="24h",
                 metadata={"bakeoff": name},
+                **self._auth,
             )
             return str(batch.id)
 
     async def find(self, name: str, calls: int, created: float, known: Collection[str]) -> str | None:
         with _explained(self.model):
-            async for batch in self._client.batches.list(limit=_RECENT):
+            async for batch in self._client.batches.list(limit=_RECENT, **self._auth):
                 if (batch.metadata or {}).get("bakeoff") == name:
                     return str(batch.id)
                 if batch.created_at < created - _CLOCK_SKEW:
@@ -110,11 +114,13 @@ class OpenAIBatches:
 
     async def results(self, batch_id: str, kind: str) -> Results | CallError | None:
         with _explained(self.model):
-            batch = await self._client.batches.retrieve(batch_id)
+            batch = await self._client.batches.retrieve(batch_id, **self._auth)
             if batch.status not in ("completed", "failed", "expired", "cancelled"):
                 return None
             files = [
-                await self._client.files.content(x) for x in (batch.output_file_id, batch.error_file_id) if x
+                await self._client.files.content(x, **self._auth)
+                for x in (batch.output_file_id, batch.error_file_id)
+                if x
             ]
             lines = [line for file in files for line in _lines(file.content)]
             if batch.status == "failed" and not lines:

@@ -1,7 +1,7 @@
 """The classes that stand for a model. A subclass need not call `__init__`.
 
 A subclass is called on the thread that called `run`, one call at a time. Two attributes change that:
-`bakeoff_concurrency = N` lets N threads call it, and `bakeoff_version = "1"` keeps its replies for later runs.
+`bakeoff_concurrency = N` lets N threads call it, and `bakeoff_version = "1"` keeps its replies for reruns.
 """
 
 from collections.abc import Sequence

@@ -1,0 +1,40 @@
+"""The figures of docs/performance.md: `make bench`, or `make bench ONLY="calls viewer"`.
+
+BAKEOFF_TEST_DATA names the folder of public data sets. Everything runs on loopback.
+"""
+
+import os
+import subprocess
+import sys
+
+import common
+import cost
+import speed
+import viewer
+
+
+def script(name, *arguments):
+    subprocess.run([sys.executable, common.HERE / name, *arguments], check=False)
+
+
+SECTIONS = {
+    "calls": speed.calls,
+    "limit": speed.hidden_limit,
+    "verdict": cost.calls_to_a_verdict,
+    "scale": speed.scale,
+    "start": speed.start_up,
+    "readers": speed.readers,
+    "viewer": viewer.measure,
+    "embedded": lambda: script("embedded_judge.py", "speed"),
+    "statistics": lambda: script("statistics_checks.py"),
+}
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or list(SECTIONS)
+    if set(chosen) - set(SECTIONS) or not common.DATA.is_dir():
+        sys.exit(f"Set BAKEOFF_TEST_DATA to the data's folder, and choose from: {', '.join(SECTIONS)}")
+    common.install_peers()
+    os.environ["BAKEOFF_BENCH_PEERS"] = str(common.peers_packages())
+    for name in chosen:
+        print(f"\n## {name}", flush=True)
+        SECTIONS[name]()

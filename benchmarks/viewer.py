@@ -1,0 +1,159 @@
+"""The viewer in Chromium, at 100,000 examples, and at 10,000 beside LLM Comparator's app."""
+
+import json
+import os
+import random
+import time
+from pathlib import Path
+from statistics import median
+
+import common
+import numpy as np
+from common import BAKEOFF, report
+from support.browser import chromium, open_tab
+from support.comparator_app import app_showing
+
+SEARCHES = [
+    "the",
+    "kubernetes",
+    "every tree",
+    "xq",
+    "recipe",
+    r"\d{4}",
+    "(cat|dog)s? food",
+    r"\bsure\b",
+    "f(x",
+    "New York",
+]
+TEXTS = ("prompt", "response_a", "response_b")
+PATIENCE = 900_000
+
+
+def _write_file(number):
+    """AlpacaEval's pairs, each with six of GPT-4's rationales from LLMBar."""
+    rng = random.Random(0)
+    said = [
+        game["judgment"]["response"]
+        for row in common.lines("llmbar/judged-gpt-4-cot.jsonl")
+        for game in row["judgments"]
+    ]
+    header = {
+        "metadata": {"custom_fields_schema": []},
+        "models": [{"name": "A"}, {"name": "B"}],
+        "rationale_clusters": [{"title": f"Theme {number}"} for number in range(8)],
+    }
+    with Path("results.json").open("w", encoding="utf-8") as file:
+        file.write(json.dumps(header)[:-1] + ', "examples": [')
+        for place, row in enumerate(common.repeated(common.lines("alpacaeval/pairs.jsonl"), number, TEXTS)):
+            scores = [
+                rng.choice((0.5, 1, 1.5)) * (1 if rng.random() < row["p_a_wins"] else -1) for _ in range(6)
+            ]
+            example = {
+                **dict(
+                    zip(("input_text", "output_text_a", "output_text_b"), map(row.get, TEXTS), strict=True)
+                ),
+                "tags": row["tags"],
+                "score": sum(scores) / 6,
+                "custom_fields": {},
+                "individual_rater_scores": [
+                    {"score": x, "is_flipped": n % 2 == 1, "rationale": rng.choice(said)}
+                    for n, x in enumerate(scores)
+                ],
+                "rationale_list": [
+                    {
+                        "rationale": rng.choice(said)[:40],
+                        "similarities": [round(rng.random(), 2) for _ in range(8)],
+                    }
+                ],
+            }
+            file.write("," * bool(place) + json.dumps(example))
+        file.write("]}")
+    return "results.json"
+
+
+def _timed(page, action, done):
+    """Until `done` holds and the page has been painted."""
+    started = time.perf_counter()
+    action()
+    done()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    return time.perf_counter() - started
+
+
+def _ours(browser, number):
+    report(
+        f"{number:,} examples: one-off import, seconds",
+        common.measured([*BAKEOFF, "import", "results.json", "--json"]).seconds,
+    )
+    with (
+        common.serving([*BAKEOFF, "view", "last", "--no-open", "--port", 0]) as url,
+        open_tab(browser) as tab,
+    ):
+        page = tab.page
+        page.set_default_timeout(PATIENCE)
+        page.request.get(url.partition("/runs")[0])
+        first = _timed(page, lambda: page.goto(url, wait_until="commit"), page.locator("#case-24").wait_for)
+        report(
+            "  one-off index, until the charts show, seconds",
+            _timed(page, lambda: None, page.locator("#tags").wait_for),
+        )
+
+        def step(action):
+            page.evaluate("document.getElementById('view').dataset.old = 1")
+            return _timed(page, action, lambda: page.wait_for_selector("#view:not([data-old])"))
+
+        def search(text):
+            page.locator("#search").fill(text)
+            return step(lambda: page.keyboard.press("Enter"))
+
+        bars = [("#tags tbody a", range(1, 6)), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
+        filters = []
+        for selector, places in bars:
+            filters += [step(lambda: page.locator(selector).nth(n).dispatch_event("click")) for n in places]  # noqa: B023
+            step(lambda: page.keyboard.press("c"))
+        searches = [search(text + ending) for ending in ("", " ") for text in SEARCHES]
+        heap = page.evaluate("performance.memory.usedJSHeapSize") / 1e6
+        tab.assert_clean()
+    large = number == 100_000
+    report("  first table, seconds", first, at_most=2 if large else None)
+    for name, times in (("filter", filters), ("search", searches)):
+        report(f"  {name}, median seconds", median(times))
+        report(f"  {name}, 95th percentile", np.percentile(times, 95), at_most=0.5 if large else None)
+    report("  heap, MB", heap, at_most=100 if large else None)
+    return first, median(filters[:5])
+
+
+def _theirs(browser):
+    os.environ["BAKEOFF_TEST_COMPARATOR_APP"] = str(common.peers_packages() / "llm_comparator" / "data")
+    with app_showing("results.json") as url, open_tab(browser) as tab:
+        page = tab.page
+        page.set_default_timeout(PATIENCE)
+        first = _timed(
+            page,
+            lambda: page.goto(url, wait_until="commit"),
+            page.locator("comparator-example-table tbody tr").first.wait_for,
+        )
+        page.wait_for_timeout(5000)
+        tags = page.locator("comparator-metrics-by-slice tbody tr")
+        filters = [
+            _timed(page, lambda n=n: tags.nth(n).locator("td").first.dispatch_event("click"), lambda: None)
+            for n in range(1, 6)
+        ]
+        page.locator("comparator-toolbar").get_by_text("Category").first.wait_for(timeout=5000)  # its chip
+        report("LLM Comparator, heap, MB", page.evaluate("performance.memory.usedJSHeapSize") / 1e6)
+    report("  first table, seconds", first)
+    report("  tag filter, median seconds", median(filters))
+    return first, median(filters)
+
+
+def measure(sizes=(10_000, 100_000)):
+    with chromium() as browser:
+        for number in sizes:
+            with common.scratch():
+                _write_file(number)
+                ours = _ours(browser, number)
+                if number == 10_000:
+                    for name, own, other in zip(
+                        ("first table", "tag filter"), ours, _theirs(browser), strict=True
+                    ):
+                        report(f"Times faster to {name}", other / own, at_least=5)
