@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self, TypeVar
 from uuid import uuid4
 
-from bakeoff.core import Cause, Failure, InputError, Usage
+from bakeoff.core import Cause, Failure, InputError, Usage, WorkspaceError
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.keys import call_key
 from bakeoff.engine.lane import Lane
@@ -148,7 +148,11 @@ class Engine:
             if isinstance(sent, Failure):
                 return sent
             reply, seconds = sent
-            lane.keep(self._workspace, key, reply, seconds)
+            try:
+                lane.keep(self._workspace, key, reply, seconds)
+            except WorkspaceError as error:
+                self.halt.throw("workspace", str(error))  # at once: each further reply would be lost too
+                raise
             took = usage_of(reply, seconds)
             self.meter.fresh.add(took)
             usage.add(took)
