@@ -1,5 +1,7 @@
 """Gathers the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -77,6 +79,9 @@ for _name in sorted((module.name for module in iter_modules(commands.__path__)),
 
 
 def main() -> None:
+    # By default the collector walks the SDKs' many classes again and again, for a tenth of a run's CPU.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
