@@ -4,6 +4,7 @@ import json
 import os
 import random
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -134,12 +135,11 @@ def _theirs(browser):
             page.locator("comparator-example-table tbody tr").first.wait_for,
         )
         page.wait_for_timeout(5000)
-        tags = page.locator("comparator-metrics-by-slice tbody tr")
-        filters = [
-            _timed(page, lambda n=n: tags.nth(n).locator("td").first.dispatch_event("click"), lambda: None)
-            for n in range(1, 6)
-        ]
-        page.locator("comparator-toolbar").get_by_text("Category").first.wait_for(timeout=5000)  # its chip
+        filters = []
+        for place in range(1, 6):
+            tag = page.locator("comparator-metrics-by-slice td.tag-and-count").nth(place)
+            chip = page.locator("comparator-toolbar .filter-chip", has_text=tag.get_attribute("title"))
+            filters.append(_timed(page, partial(tag.dispatch_event, "click"), chip.wait_for))
         report("LLM Comparator, heap, MB", page.evaluate("performance.memory.usedJSHeapSize") / 1e6)
     report("  first table, seconds", first)
     report("  tag filter, median seconds", median(filters))
