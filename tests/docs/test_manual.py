@@ -1,4 +1,4 @@
-"""The manual's commands and programs run as they are written, with stand-ins for the models that they name."""
+"""The manual's commands and programs run as written, with stand-ins for the models that they name."""
 
 import json
 import re
@@ -58,7 +58,7 @@ def stand_in():
         yield lambda text: MODEL.sub(lambda name: server.spec(*name[0].split(":")), text)
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [x for x in PAGES if commands(x)], ids=lambda page: page.name)
 def test_the_commands_run(page, stand_in):
     for line in commands(page):
         ran = run(*shlex.split(stand_in(line), comments=True)[1:])
@@ -83,7 +83,7 @@ def test_the_example_rubric_and_function_score():
     with WireServer('{"reasoning": "Kind.", "warmth": 3}') as server:
         flags = ("--metric", "tone.toml", "--metric", "checks.py:cites_source", "--judge", server.spec())
         metrics = run("score", "answers.csv", *flags, "--json").json["metrics"]
-    assert {name: each["mean"]["value"] for name, each in metrics.items()} == {"tone": 3, "cites_source": 0}
+    assert {name: each["value"] for name, each in metrics.items()} == {"tone": 3, "cites_source": 0}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -58,4 +58,6 @@ def test_a_later_migration_is_applied_once_and_keeps_the_runs(expected, monkeypa
     for name, wanted in expected.items():
         assert_holds(contents(name), wanted)
     with closing(sqlite3.connect(Path(os.environ["BAKEOFF_HOME"], "bakeoff.db"))) as database:
-        assert [name for (name,) in database.execute("SELECT name FROM migrations")] == [*migrations.MIGRATIONS]
+        assert [name for (name,) in database.execute("SELECT name FROM migrations")] == [
+            *migrations.MIGRATIONS
+        ]
