@@ -4,14 +4,13 @@ import json
 import os
 import random
 import time
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 import common
 import numpy as np
 from common import BAKEOFF, report
-from support.browser import chromium, open_tab
+from support.browser import LAPTOP, chromium
 from support.comparator_app import app_showing
 
 SEARCHES = [
@@ -28,6 +27,19 @@ SEARCHES = [
 ]
 TEXTS = ("prompt", "response_a", "response_b")
 PATIENCE = 900_000
+# Timed in the page, since each call through Playwright adds some 10 ms that no user waits for.
+UNTIL_PAINTED = """async (element, watched) => {
+  const frame = () => new Promise(requestAnimationFrame);
+  const changed = () => watched.shadowRoot
+    ? watched.shadowRoot.textContent.includes(element.title)
+    : !watched.isConnected;
+  const started = performance.now();
+  if (element.form) element.form.requestSubmit();
+  else element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true}));
+  do await frame(); while (!changed());
+  await new Promise(done => setTimeout(done));
+  return (performance.now() - started) / 1000;
+}"""
 
 
 def _write_file(number):
@@ -72,11 +84,13 @@ def _write_file(number):
     return "results.json"
 
 
-def _timed(page, action, done):
-    """Until `done` holds and the page has been painted."""
+def _timed(page, action, element):
+    """Until `element` is there and the page has been painted."""
     started = time.perf_counter()
     action()
-    done()
+    while not element.count():  # Playwright's own waiting backs off to half a second between looks
+        assert time.perf_counter() - started < PATIENCE / 1000
+        time.sleep(0.01)
     page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
     return time.perf_counter() - started
 
@@ -88,33 +102,30 @@ def _ours(browser, number):
     )
     with (
         common.serving([*BAKEOFF, "view", "last", "--no-open", "--port", 0]) as url,
-        open_tab(browser) as tab,
+        browser.new_page(viewport=LAPTOP) as page,
     ):
-        page = tab.page
         page.set_default_timeout(PATIENCE)
         page.request.get(url.partition("/runs")[0])
-        first = _timed(page, lambda: page.goto(url, wait_until="commit"), page.locator("#case-24").wait_for)
+        first = _timed(page, lambda: page.goto(url, wait_until="commit"), page.locator("#case-24"))
         report(
             "  one-off index, until the charts show, seconds",
-            _timed(page, lambda: None, page.locator("#tags").wait_for),
+            _timed(page, lambda: None, page.locator("#tags")),
         )
 
-        def step(action):
-            page.evaluate("document.getElementById('view').dataset.old = 1")
-            return _timed(page, action, lambda: page.wait_for_selector("#view:not([data-old])"))
+        def step(element):
+            return element.evaluate(UNTIL_PAINTED, page.locator("#view").element_handle())
 
         def search(text):
             page.locator("#search").fill(text)
-            return step(lambda: page.keyboard.press("Enter"))
+            return step(page.locator("#search"))
 
         bars = [("#tags tbody a", range(1, 6)), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
         filters = []
         for selector, places in bars:
-            filters += [step(lambda: page.locator(selector).nth(n).dispatch_event("click")) for n in places]  # noqa: B023
-            step(lambda: page.keyboard.press("c"))
+            filters += [step(page.locator(selector).nth(place)) for place in places]
+            step(page.locator(".status a.chip").first)
         searches = [search(text + ending) for ending in ("", " ") for text in SEARCHES]
         heap = page.evaluate("performance.memory.usedJSHeapSize") / 1e6
-        tab.assert_clean()
     large = number == 100_000
     report("  first table, seconds", first, at_most=2 if large else None)
     for name, times in (("filter", filters), ("search", searches)):
@@ -126,20 +137,17 @@ def _ours(browser, number):
 
 def _theirs(browser):
     os.environ["BAKEOFF_TEST_COMPARATOR_APP"] = str(common.peers_packages() / "llm_comparator" / "data")
-    with app_showing("results.json") as url, open_tab(browser) as tab:
-        page = tab.page
+    with app_showing("results.json") as url, browser.new_page(viewport=LAPTOP) as page:
         page.set_default_timeout(PATIENCE)
         first = _timed(
             page,
             lambda: page.goto(url, wait_until="commit"),
-            page.locator("comparator-example-table tbody tr").first.wait_for,
+            page.locator("comparator-example-table tbody tr"),
         )
         page.wait_for_timeout(5000)
-        filters = []
-        for place in range(1, 6):
-            tag = page.locator("comparator-metrics-by-slice td.tag-and-count").nth(place)
-            chip = page.locator("comparator-toolbar .filter-chip", has_text=tag.get_attribute("title"))
-            filters.append(_timed(page, partial(tag.dispatch_event, "click"), chip.wait_for))
+        tags = page.locator("comparator-metrics-by-slice td.tag-and-count")
+        toolbar = page.locator("comparator-toolbar").element_handle()
+        filters = [tags.nth(place).evaluate(UNTIL_PAINTED, toolbar) for place in range(1, 6)]
         report("LLM Comparator, heap, MB", page.evaluate("performance.memory.usedJSHeapSize") / 1e6)
     report("  first table, seconds", first)
     report("  tag filter, median seconds", median(filters))

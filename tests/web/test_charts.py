@@ -61,7 +61,7 @@ def test_a_theme_filters_sorts_by_nearness_and_lights_its_phrases(page):
     expect(page.locator("#cases .lit")).to_have_count(12)
     page.locator("#themes").get_by_role("link", name="Detailed").click()
     expect(page.locator("#cases td.id").first).to_have_text("29")
-    listed(page, 18)
+    listed(page, 12)  # B's ten wins, and the two cases with no score
 
 
 def test_themes_are_added_renamed_merged_and_removed(page):

@@ -1,6 +1,7 @@
 """Regular expressions over a run's texts, in a process of their own, so that a slow one can be stopped."""
 
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -67,6 +68,11 @@ def quoted_text(pattern: str) -> str | None:
     return pattern[1:-1] if len(pattern) > 2 and pattern[0] == pattern[-1] == '"' else None
 
 
+def with_plain_digits(pattern: str, digit: str = "[0-9]", other: str = "[^0-9]") -> str:
+    """`\\d` is 0 to 9, as in a browser. That is also found five times faster than every script's digits."""
+    return re.sub(r"\\.", lambda escape: {r"\d": digit, r"\D": other}.get(escape[0], escape[0]), pattern)
+
+
 @lru_cache(maxsize=2)
 def _texts(folder: Path) -> Any:
     import polars
@@ -97,7 +103,7 @@ def _match(source: Path | list[str], columns: tuple[str, ...], pattern: str, kin
     if kind == "search" and (text := quoted_text(pattern)):
         return run(polars.escape_regex(text)), False
     try:
-        return run(pattern), False
+        return run(with_plain_digits(pattern)), False
     except polars.exceptions.PolarsError:
         return run(polars.escape_regex(pattern)), True
 

@@ -10,7 +10,7 @@ import regex
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from bakeoff.web.matcher import quoted_text
+from bakeoff.web.matcher import quoted_text, with_plain_digits
 
 LONGEST_MARKDOWN = 100_000
 _LONGEST_DIFF = 20_000
@@ -65,7 +65,7 @@ def _compiled(pattern: str, any_case: bool) -> Any:
     flags, text = regex.IGNORECASE if any_case else 0, quoted_text(pattern) if any_case else None
     if text is None and not _LARGE_REPEAT.search(pattern):  # compiling one can take gigabytes
         try:
-            return regex.compile(pattern, flags)
+            return regex.compile(with_plain_digits(pattern, r"\p{PosixDigit}", r"\P{PosixDigit}"), flags)
         except (regex.error, RecursionError, ValueError):
             pass
     return regex.compile(regex.escape(text or pattern), flags)

@@ -12,11 +12,12 @@ export function say(text) {
 export async function go(url, { push = true, quiet = false } = {}) {
   const turn = ++latest;
   clearTimeout(timer);
-  // The address changes first, so that a second change builds on this one even if it is slow.
+  const asked = fetch(url, { headers: { "X-Bakeoff": "1" } });
+  // The address changes at once, so that a second change builds on this one even if it is slow.
   if (push) history.pushState(null, "", url);
   if (!quiet) document.body.setAttribute("aria-busy", "true");
   try {
-    const text = await (await fetch(url, { headers: { "X-Bakeoff": "1" } })).text();
+    const text = await (await asked).text();
     if (turn !== latest) return;
     const view = new DOMParser().parseFromString(text, "text/html").getElementById("view");
     if (view) swap(view, quiet);
