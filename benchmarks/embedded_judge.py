@@ -31,6 +31,10 @@ RIGHT_FROM = 80
 NON_ANSWERS = ["", "...", "Sure!", "Good question.", "I cannot answer that."]
 
 
+def contains(answer, reference):
+    return reference.lower().removeprefix("the ") in answer.lower()
+
+
 async def judged(judge, requests):
     """P(yes) or the error of each request, with as many in flight as the engine would keep."""
     gate = asyncio.Semaphore(judge.concurrency)
@@ -79,8 +83,13 @@ async def speed(judge, _):
 
 
 async def length(judge, _):
-    """Right answers, lengthened with other true sentences; and replies that answer nothing."""
-    right = [r for r in DEMO if r["reference"].lower().removeprefix("the ") in r[LARGE].lower()]
+    """The demo's short answers; right ones padded with other true sentences; replies that answer nothing."""
+    answers = [(r["prompt"], r[m], r["reference"]) for r in DEMO for m in (SMALL, LARGE)]
+    scores = await judged(judge, [entailment_request(*each) for each in answers])
+    for (_, answer, reference), score in zip(answers, scores, strict=True):
+        if (score >= THRESHOLD) != contains(answer, reference):
+            print(f"Of {len(answers)} demo answers, differs from a text search on: {answer} ({reference})")
+    right = [r for r in DEMO if contains(r[LARGE], r["reference"])]
     for words in (20, 40, 80, 160):
         requests = []
         for index, row in list(enumerate(right))[::3]:
@@ -90,7 +99,7 @@ async def length(judge, _):
             requests.append(entailment_request(row["prompt"], " ".join(sentences), row["reference"]))
         passed = sum(p >= THRESHOLD for p in await judged(judge, requests))
         print(f"Right answers padded to {words} words: {passed} of {len(requests)} pass")
-    requests = [entailment_request(r["prompt"], a, r["reference"]) for r in DEMO[::5] for a in NON_ANSWERS]
+    requests = [entailment_request(r["prompt"], a, r["reference"]) for r in DEMO for a in NON_ANSWERS]
     scores = await judged(judge, requests)
     print(f"Non-answers: {sum(p >= THRESHOLD for p in scores)} of {len(scores)} pass")
 
@@ -125,10 +134,8 @@ async def agreement(judge, human_scored):
         )
     print(f"AUC {mannwhitneyu(scores[right], scores[~right]).statistic / right.sum() / np.sum(~right):.2f}")
     for shortest, longest in pairwise((0, 40, 60, 100, 500)):
-        band = right & (words > shortest) & (words <= longest)
-        print(
-            f"Right answers of {shortest + 1} to {longest} words: {passed[band].sum()} of {band.sum()} pass"
-        )
+        band = (words > shortest) & (words <= longest)
+        print(f"{shortest + 1} to {longest} words: {(passed != right)[band].sum()} of {band.sum()} misjudged")
 
 
 async def main():

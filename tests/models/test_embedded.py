@@ -35,7 +35,7 @@ def test_right_answers_pass_and_wrong_or_empty_ones_do_not():
         await judge.aclose()
         return [reply.values[0] >= THRESHOLD for reply in replies]
 
-    assert asyncio.run(scenario("It is Canberra.", "Sydney.", " ")) == [True, False, False]
+    assert asyncio.run(scenario("It is Canberra.", "Sydney.", " ", "Sure!")) == [True, False, False, False]
 
 
 def test_scores_are_close_to_float32_transformers(runtime):

@@ -147,7 +147,7 @@ class AnswerLengths:
     def warnings(self) -> list[str]:
         """Raises instead where many are long and the user has not insisted."""
         problem = (
-            f"The embedded judge fails most right answers of over {LONG_ANSWER_WORDS} words, "
+            f"The embedded judge is often wrong about answers of over {LONG_ANSWER_WORDS} words, "
             f"and {self.long:,} of the {count(self.seen, 'answer')} ran that long."
         )
         if not self.insisted and self.long > MOST_LONG_ANSWERS * self.seen:

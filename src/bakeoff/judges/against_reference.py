@@ -8,7 +8,7 @@ from bakeoff.judges.pairwise import Ask, Pair, Verdict
 
 TOO_LONG = Failure(
     Cause.TOO_LONG,
-    f"The embedded judge fails most right answers of over {LONG_ANSWER_WORDS} words. "
+    f"The embedded judge is often wrong about answers of over {LONG_ANSWER_WORDS} words. "
     "Name a judge with --judge, or insist with --judge embedded.",
 )
 
@@ -56,5 +56,5 @@ class AgainstReference:
             (False, True): "only B matches the reference",
             (False, False): "neither matches the reference",
         }[right_a, right_b]
-        rationale = f"Chance of matching the reference: A {first:.0%}, B {second:.0%}."
+        rationale = f"Match with the reference: A {first:.0%}, B {second:.0%}; {THRESHOLD:.0%} passes."
         return Verdict(float(right_a - right_b), text, rationale, fields={"scores": [first, second]})

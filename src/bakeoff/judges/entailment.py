@@ -6,16 +6,16 @@ The figures behind these constants are in docs/local-models.md.
 from bakeoff.core import Message
 from bakeoff.models.base import Request
 
-THRESHOLD = 0.5
-"""An answer is right when the reply's one value, P(yes), is at least this."""
+THRESHOLD = 0.7
+"""The least P(yes) of a right answer. Replies that answer nothing, such as "Sure!", often pass one half."""
 
 LONG_ANSWER_WORDS = 40
-"""Beyond this many words, the judge fails most right answers."""
+"""Beyond this many words, the judge is often wrong."""
 
 LIMITS = (
     "The embedded judge is a small model that only checks whether a short factual answer in English agrees "
-    "with the reference. It does not weigh style or reasoning, can miss a wrong number, and fails most right "
-    f"answers of over {LONG_ANSWER_WORDS} words."
+    "with the reference. It does not weigh style or reasoning, can miss a wrong number, and is often wrong "
+    f"about answers of over {LONG_ANSWER_WORDS} words."
 )
 
 

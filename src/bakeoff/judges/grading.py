@@ -41,7 +41,8 @@ async def grade_by_entailment(case: Case, answer: str, ask: Ask) -> Grade | Fail
     chance = await chance_right(case, answer, ask)
     if isinstance(chance, Failure):
         return chance
-    return Grade(chance >= THRESHOLD, "judge", f"Chance of agreeing with the key: {chance:.0%}.", chance)
+    said = f"Match with the key: {chance:.0%}; {THRESHOLD:.0%} passes."
+    return Grade(chance >= THRESHOLD, "judge", said, chance)
 
 
 async def grade_by_prompt(case: Case, answer: str, ask: Ask, *, show_images: bool = True) -> Grade | Failure:
