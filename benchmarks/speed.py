@@ -9,7 +9,7 @@ from urllib.request import urlopen
 import common
 from common import BAKEOFF, HERE, PEERS, PEERS_PYTHON, measured, report
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def _seen(url):

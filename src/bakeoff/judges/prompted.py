@@ -132,7 +132,8 @@ def pair_values(pair: Pair) -> dict[str, Any]:
 def _may_be_quoted(found: Found, pair: Pair) -> bool:
     source = _squeezed(found.source)
     texts = (pair.first, pair.second, pair.case.context or "")
-    return bool(source) and any(len(text) >= len(source) and source in _squeezed(text) for text in texts)
+    bracket = source[0] if source.startswith(("{", "[", "<")) else ""  # rules most texts out cheaply
+    return bool(source) and any(bracket in text and source in _squeezed(text) for text in texts)
 
 
 def _squeezed(text: str) -> str:

@@ -44,7 +44,7 @@ class Template:
     def render(self, values: Mapping[str, Any]) -> tuple[str | None, str]:
         """The system message, if there is one, and the user's turn."""
         try:
-            module = self._template.make_module(dict(values))
+            module = self._template.make_module({**_ENVIRONMENT.globals, **values}, shared=True)
         except Exception as error:  # a template can raise whatever its expressions do
             known = ", ".join(sorted(values))
             raise InputError(f"{self.name}: {error}. The placeholders here are: {known}.") from error
