@@ -26,6 +26,7 @@ SEARCHES = [
     "New York",
 ]
 TEXTS = ("prompt", "response_a", "response_b")
+TAGS = [1, 2, 3, 4, 5] * 4
 PATIENCE = 900_000
 # Timed in the page, since each call through Playwright adds some 10 ms that no user waits for.
 UNTIL_PAINTED = """async (element, watched) => {
@@ -119,7 +120,7 @@ def _ours(browser, number):
             page.locator("#search").fill(text)
             return step(page.locator("#search"))
 
-        bars = [("#tags tbody a", range(1, 6)), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
+        bars = [("#tags tbody a", TAGS), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
         filters = []
         for selector, places in bars:
             filters += [step(page.locator(selector).nth(place)) for place in places]
@@ -132,7 +133,7 @@ def _ours(browser, number):
         report(f"  {name}, median seconds", median(times))
         report(f"  {name}, 95th percentile", np.percentile(times, 95), at_most=0.5 if large else None)
     report("  heap, MB", heap, at_most=100 if large else None)
-    return first, median(filters[:5])
+    return first, median(filters[: len(TAGS)])
 
 
 def _theirs(browser):
@@ -147,7 +148,7 @@ def _theirs(browser):
         page.wait_for_timeout(5000)
         tags = page.locator("comparator-metrics-by-slice td.tag-and-count")
         toolbar = page.locator("comparator-toolbar").element_handle()
-        filters = [tags.nth(place).evaluate(UNTIL_PAINTED, toolbar) for place in range(1, 6)]
+        filters = [tags.nth(place).evaluate(UNTIL_PAINTED, toolbar) for place in TAGS]
         report("LLM Comparator, heap, MB", page.evaluate("performance.memory.usedJSHeapSize") / 1e6)
     report("  first table, seconds", first)
     report("  tag filter, median seconds", median(filters))

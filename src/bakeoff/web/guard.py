@@ -105,5 +105,6 @@ class Guard:
             "X-Content-Type-Options": "nosniff",
             "X-DNS-Prefetch-Control": "off",
             "Referrer-Policy": "same-origin",
-            "Cache-Control": "no-cache",
+            # A browser asks for the icon again at each change of address, which is each filter.
+            "Cache-Control": "max-age=86400" if request.url.path == "/static/icon.svg" else "no-cache",
         }

@@ -15,7 +15,8 @@ export async function go(url, { push = true, quiet = false } = {}) {
   const asked = fetch(url, { headers: { "X-Bakeoff": "1" } });
   // The address changes at once, so that a second change builds on this one even if it is slow.
   if (push) history.pushState(null, "", url);
-  if (!quiet) document.body.setAttribute("aria-busy", "true");
+  // Dimming repaints the whole page, which would only delay an answer that is quick.
+  const dimming = quiet ? undefined : setTimeout(() => document.body.setAttribute("aria-busy", "true"), 250);
   try {
     const text = await (await asked).text();
     if (turn !== latest) return;
@@ -24,6 +25,8 @@ export async function go(url, { push = true, quiet = false } = {}) {
     if (!view || !quiet) say(view ? "" : text);
   } catch {
     say("The viewer does not answer. Start it again with `bakeoff view`.");
+  } finally {
+    clearTimeout(dimming);
   }
   if (turn === latest) document.body.removeAttribute("aria-busy");
 }
