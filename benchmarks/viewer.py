@@ -4,6 +4,7 @@ import json
 import os
 import random
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -96,11 +97,15 @@ def _timed(page, action, element):
     return time.perf_counter() - started
 
 
-def _ours(browser, number):
-    report(
-        f"{number:,} examples: one-off import, seconds",
-        common.measured([*BAKEOFF, "import", "results.json", "--json"]).seconds,
-    )
+def _step(element, watched):
+    time.sleep(0.5)  # as a reader would, and so that neither viewer is still busy with the step before
+    return element.evaluate(UNTIL_PAINTED, watched.element_handle())
+
+
+@contextmanager
+def _ours(browser):
+    """Gives the page, and the seconds until its first table."""
+    report("One-off import, seconds", common.measured([*BAKEOFF, "import", "results.json", "--json"]).seconds)
     with (
         common.serving([*BAKEOFF, "view", "last", "--no-open", "--port", 0]) as url,
         browser.new_page(viewport=LAPTOP) as page,
@@ -109,60 +114,69 @@ def _ours(browser, number):
         page.request.get(url.partition("/runs")[0])
         first = _timed(page, lambda: page.goto(url, wait_until="commit"), page.locator("#case-24"))
         report(
-            "  one-off index, until the charts show, seconds",
-            _timed(page, lambda: None, page.locator("#tags")),
+            "One-off index, until the charts show, seconds", _timed(page, lambda: None, page.locator("#tags"))
         )
-
-        def step(element):
-            return element.evaluate(UNTIL_PAINTED, page.locator("#view").element_handle())
-
-        def search(text):
-            page.locator("#search").fill(text)
-            return step(page.locator("#search"))
-
-        bars = [("#tags tbody a", TAGS), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
-        filters = []
-        for selector, places in bars:
-            filters += [step(page.locator(selector).nth(place)) for place in places]
-            step(page.locator(".status a.chip").first)
-        searches = [search(text + ending) for ending in ("", " ") for text in SEARCHES]
-        heap = page.evaluate("performance.memory.usedJSHeapSize") / 1e6
-    large = number == 100_000
-    report("  first table, seconds", first, at_most=2 if large else None)
-    for name, times in (("filter", filters), ("search", searches)):
-        report(f"  {name}, median seconds", median(times))
-        report(f"  {name}, 95th percentile", np.percentile(times, 95), at_most=0.5 if large else None)
-    report("  heap, MB", heap, at_most=100 if large else None)
-    return first, median(filters[: len(TAGS)])
+        yield page, first
 
 
+@contextmanager
 def _theirs(browser):
     os.environ["BAKEOFF_TEST_COMPARATOR_APP"] = str(common.peers_packages() / "llm_comparator" / "data")
     with app_showing("results.json") as url, browser.new_page(viewport=LAPTOP) as page:
         page.set_default_timeout(PATIENCE)
-        first = _timed(
-            page,
-            lambda: page.goto(url, wait_until="commit"),
-            page.locator("comparator-example-table tbody tr"),
-        )
+        rows = page.locator("comparator-example-table tbody tr")
+        first = _timed(page, lambda: page.goto(url, wait_until="commit"), rows)
         page.wait_for_timeout(5000)
-        tags = page.locator("comparator-metrics-by-slice td.tag-and-count")
-        toolbar = page.locator("comparator-toolbar").element_handle()
-        filters = [tags.nth(place).evaluate(UNTIL_PAINTED, toolbar) for place in TAGS]
-        report("LLM Comparator, heap, MB", page.evaluate("performance.memory.usedJSHeapSize") / 1e6)
-    report("  first table, seconds", first)
-    report("  tag filter, median seconds", median(filters))
-    return first, median(filters)
+        yield page, first
 
 
-def measure(sizes=(10_000, 100_000)):
+def _heap(page):
+    return page.evaluate("performance.memory.usedJSHeapSize") / 1e6
+
+
+def _side_by_side(browser):
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    with _ours(browser) as (ours, our_first), _theirs(browser) as (theirs, their_first):
+        sides = (
+            (ours.locator("#tags tbody a"), ours.locator("#view")),
+            (
+                theirs.locator("comparator-metrics-by-slice td.tag-and-count"),
+                theirs.locator("comparator-toolbar"),
+            ),
+        )
+        turns = [[_step(tags.nth(place), watched) for tags, watched in sides] for place in TAGS]
+        report("Bakeoff, heap, MB", _heap(ours))
+        report("LLM Comparator, heap, MB", _heap(theirs))
+    for name, (own, other) in (
+        ("first table", (our_first, their_first)),
+        ("tag filter", np.median(turns, 0)),
+    ):
+        report(f"Bakeoff, {name}, seconds", own)
+        report(f"LLM Comparator, {name}, seconds", other)
+        report("  times faster", other / own, at_least=5)
+
+
+def _alone(browser):
+    with _ours(browser) as (page, first):
+        view, filters, searches = page.locator("#view"), [], []
+        bars = [("#tags tbody a", range(1, 6)), ("#scores .bins a", range(7)), ("#themes tbody a", range(8))]
+        for selector, places in bars:
+            filters += [_step(page.locator(selector).nth(place), view) for place in places]
+            _step(page.locator(".status a.chip").first, view)
+        for text in (text + ending for ending in ("", " ") for text in SEARCHES):
+            page.locator("#search").fill(text)
+            searches.append(_step(page.locator("#search"), view))
+        report("Heap, MB", _heap(page), at_most=100)
+    report("First table, seconds", first, at_most=2)
+    for name, times in (("Filter", filters), ("Search", searches)):
+        report(f"{name}, median seconds", median(times))
+        report(f"{name}, 95th percentile", np.percentile(times, 95), at_most=0.5)
+
+
+def measure(parts=((10_000, _side_by_side), (100_000, _alone))):
     with chromium() as browser:
-        for number in sizes:
+        for number, part in parts:
+            print(f"### {number:,} examples")
             with common.scratch():
                 _write_file(number)
-                ours = _ours(browser, number)
-                if number == 10_000:
-                    for name, own, other in zip(
-                        ("first table", "tag filter"), ours, _theirs(browser), strict=True
-                    ):
-                        report(f"Times faster to {name}", other / own, at_least=5)
+                part(browser)
