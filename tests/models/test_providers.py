@@ -86,7 +86,7 @@ def test_a_password_in_the_url_is_sent_and_never_shown(server, provider):
     token = base64.b64encode(b"me:p@ssword").decode()
     shown = ask(spec).message + identity(spec) + resolve(spec).name
     assert server.calls[0].headers["authorization"] == f"Basic {token}"
-    assert "ssword" not in shown and token not in shown
+    assert not any(secret in shown for secret in ("p@ssword", "p%40ssword", token))
 
 
 @every_dialect

@@ -44,7 +44,7 @@ class Reader:
         # Normalising alone would turn 10² into 102, and 1½ into 11/2.
         text = FRACTIONS.sub(r" \g<0>", SUPERSCRIPTS.sub(r"^\g<0>", text))
         text = LONE_GREEK_LETTER.sub(_greek_name, unicodedata.normalize("NFKC", text))
-        spelled = "".join(map(self._spell, text))
+        spelled = "".join(map(self._spell, text)).rstrip()
         encoding = self._tokenizer.encode(spelled)
         if self._unknown in encoding.ids:
             start, _ = encoding.offsets[encoding.ids.index(self._unknown)]
