@@ -9,6 +9,8 @@ __all__ = ["assert_gate"]
 def assert_gate(result: Result) -> None:
     """Fail, with the summary as the message, unless the run is complete and met its gate."""
     __tracebackhide__ = True
+    if "dry_run" in result.summary:
+        raise InputError("A dry run judges nothing, so it cannot meet a gate.")
     if not result.summary.get("gate"):
         raise InputError('This run has no gate. Pass gate="better" or gate="not-worse" to the job.')
     if result.exit_status:

@@ -24,7 +24,10 @@ def blocks(page, language):
 
 def commands(page):
     lines = [x for block in blocks(page, "sh") for x in block.replace("\\\n", "").splitlines()]
-    lines += [" ".join(x.split()) for x in re.findall(r"run: >\n(.+?)\n +env:", page.read_text(), re.DOTALL)]
+    lines += [
+        " ".join(x.partition(">")[0].split())
+        for x in re.findall(r"run: >\n(.+?)\n +env:", page.read_text(), re.DOTALL)
+    ]
     return [line for line in lines if line.startswith("bakeoff ") and not NOT_RUN.search(line)]
 
 

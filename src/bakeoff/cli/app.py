@@ -47,11 +47,16 @@ def _bakeoff(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Typer has no option whose value may be left out, and `--ray [ADDRESS]` is one."""
+        # Typer has no option whose value may be left out, and `--ray [ADDRESS]` is one.
         words = [
             "--ray=local" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
             for word, following in pairwise([*args, ""])
         ]
+        # Otherwise the last would win without a word, and other commands do take several of the same flag.
+        *_, given = self.make_parser(ctx).parse_args(list(words))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                ctx.fail(f"`bakeoff {ctx.info_name}` takes {option.opts[0]} only once.")
         return super().parse_args(ctx, words)
 
 

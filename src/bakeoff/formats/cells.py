@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from pathlib import Path
 from typing import Any
@@ -117,8 +118,8 @@ def references_of(cell: Any, text_only: bool) -> tuple[str, ...]:
 def tags_of(cell: Any) -> tuple[str, ...]:
     items = list_in(cell)
     if items is None:
-        return _texts([cell.strip() if isinstance(cell, str) else cell])
-    return _texts(items)
+        items = [cell.strip() if isinstance(cell, str) else cell]
+    return tuple(unicodedata.normalize("NFC", tag) for tag in _texts(items))  # or one tag could be two slices
 
 
 def _texts(items: list[Any]) -> tuple[str, ...]:

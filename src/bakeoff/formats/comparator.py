@@ -46,6 +46,7 @@ class Rating(_Part):
     rating_label: Text | None = None
     is_flipped: bool | None = None
     rationale: Text | None = None
+    bakeoff_judge: Text | None = None
     custom_fields: dict[str, Any] | None = None
 
 
@@ -73,6 +74,7 @@ class SchemaEntry(_Part):
 
 class _Metadata(_Part):
     source_path: Text | None = None
+    bakeoff_stopped_early: bool = False
     custom_fields_schema: list[SchemaEntry] | None = None
 
 

@@ -23,7 +23,8 @@ def warnings(summary: Mapping[str, Any], least_judged: float) -> list[Block]:
         reason = summary["stopped"]["message"].rstrip(". ")
         texts.insert(0, f"The run stopped before its end. {reason}. {_RESUME}")
     elif not summary["complete"] and NEEDS_JUDGE not in texts:
-        texts.insert(0, f"Under {least_judged:.0%} of the cases were judged. {_RESUME}")
+        advice = "See the failures for why. A second run asks only for what is missing."
+        texts.insert(0, f"Under {least_judged:.0%} of the cases were judged. {advice}")
     return [Note(text, warning=True) for text in texts]
 
 

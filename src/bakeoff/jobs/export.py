@@ -1,6 +1,7 @@
 """Writing a run to a file."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Literal, cast
@@ -38,10 +39,20 @@ def format_for(path: Path, format: str | None) -> str:
     return format
 
 
+def _is_input(path: Path, source: str) -> bool:
+    for name in (source, *source.split(", ")):
+        with suppress(OSError, ValueError):  # a source need not be a file
+            if path.samefile(name):
+                return True
+    return False
+
+
 def export(result: Result, path: Path, format: str | None) -> Path:
     format = format_for(path, format)
     if "dry_run" in result.summary and format not in ("markdown", "html"):
         raise InputError("A dry run has no rows to export.")
+    if _is_input(path, result.run.source):
+        raise InputError(f"{path} is this run's own input, which would be lost. Export to another name.")
     if format in _WRITERS:
         write: Callable[[Result, Path], None] = resolve_name(_WRITERS[format])
         write(result, path)

@@ -20,7 +20,7 @@ class Gate:
 
     @classmethod
     def parse(cls, rule: str) -> "Gate":
-        name, colon, margin = rule.strip().partition(":")
+        name, colon, margin = str(rule).strip().partition(":")
         if name == "better" and not colon:
             return cls(name, 0.0)
         try:

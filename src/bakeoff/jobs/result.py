@@ -132,7 +132,12 @@ class Result:
     def summary(self) -> dict[str, Any]:
         run = self.run
         shared = {"job": run.job, "cases": run.cases, "source": run.source}
-        spending = {"calls": {"made": 0, "cached": 0}, **run.spending}
+        spending = {
+            "calls": {"made": 0, "cached": 0, "errors": 0},
+            "tokens": {"input": 0, "output": 0},
+            "cost": {"spent": 0.0, "reused": 0.0},
+            **run.spending,
+        }
         if plan := run.details.get("dry_run"):
             return {"run": None, **shared, **spending, "dry_run": plan, "notes": run.details.get("notes", [])}
         own = self.summarise()

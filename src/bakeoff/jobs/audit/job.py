@@ -112,7 +112,8 @@ def _unlabelled(labels: Sequence[bool], tables: Sequence[Table], probes: bool) -
         why = "".join(f" {note}" for table in tables for note in table.notes)
         raise InputError(
             f"{tables[0].name} has no labels to check a judge against.{why} Add a `label` column of A>B, B>A "
-            "or A=B (or --column label=HEADER), label pairs in the viewer, or use --probes, which needs none."
+            "or A=B, or label pairs in the viewer. `bakeoff audit` also takes --column label=HEADER, and "
+            "--probes, which needs none."
         )
     missing = labels.count(False)
     return [f"Left out of the accuracy, for want of a label: {count(missing, 'pair')}."] if missing else []

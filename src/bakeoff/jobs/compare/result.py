@@ -65,7 +65,8 @@ class CompareResult(Result):
         ]
 
     def row_records(self, row: Row) -> Iterable[dict[str, Any]]:
-        return [compare_record(row, self._latest_labels.get(row.position))]
+        record = compare_record(row, self._latest_labels.get(row.position))
+        return [record | {"stopped_early": True} if self.run.details.get("stop_early") else record]
 
     @cached_property
     def _names(self) -> tuple[str, str]:

@@ -127,7 +127,10 @@ def import_folder(folder: Path) -> Run:
     files = sorted((folder / OUTPUTS if (folder / OUTPUTS).is_dir() else folder).glob("round_*/*.json"))
     files = [path for path in files if path.parent.name.removeprefix("round_").isdecimal()]
     if not files:
-        raise InputError(f"{folder} is not an EQUATOR folder: it has no {OUTPUTS}/round_N/*.json.")
+        raise InputError(
+            f"{folder} is not an EQUATOR folder: it has no {OUTPUTS}/round_N/*.json. "
+            "If it holds JudgeBench's judged files, name them to `bakeoff audit`."
+        )
     named = {path.stem: _FILE.fullmatch(path.stem) for path in files}
     judges = list(dict.fromkeys(match["evaluator"] for match in named.values() if match))
     names = {stem: match["student"] if match and len(judges) == 1 else stem for stem, match in named.items()}

@@ -9,7 +9,7 @@ from typing import Any
 
 from bakeoff.core import BakeoffError, InputError, Judgment, Row
 from bakeoff.formats import replacing
-from bakeoff.jobs.exchange.comparator_import import CHUNKS, TEXTS, USUAL_AXIS
+from bakeoff.jobs.exchange.comparator_import import CHUNKS, STOPPED_EARLY, TEXTS, USUAL_AXIS
 from bakeoff.jobs.fields import Field, fields_of
 from bakeoff.jobs.reasons.themes import Themes, themes_of
 from bakeoff.jobs.result import Result
@@ -41,6 +41,8 @@ def as_document(result: Result, themes: Themes) -> tuple[Json, Iterator[Json]]:
         },
         "models": [{"name": run.details["systems"][side]} for side in "ab"],
     }
+    if run.details.get("stop_early") or STOPPED_EARLY in run.details.get("warnings", ()):
+        header["metadata"]["bakeoff_stopped_early"] = True
     if themes.titles:
         header["rationale_clusters"] = [{"title": title} for title in themes.titles]
     middle = run.details.get("axis", USUAL_AXIS)["middle"]
@@ -49,6 +51,8 @@ def as_document(result: Result, themes: Themes) -> tuple[Json, Iterator[Json]]:
 
 def _example(row: Row, fields: Sequence[Field], themes: Themes, middle: float) -> Json:
     case, score = row.case, row.facts["score"]
+    # Without its judges' names, a panel would be read back as one judge, and its order bias be hidden.
+    is_panel = len({each.judge for each in row.judgments}) > 1
     prompt: Any = case.prompt_text
     if images := [image for turn in case.messages for image in turn.images]:
         pictures = [{"type": "image_byte", "data": b64encode(image.data).decode()} for image in images]
@@ -60,7 +64,9 @@ def _example(row: Row, fields: Sequence[Field], themes: Themes, middle: float) -
         "score": None if score is None else score + middle,
         # The app would count a rating with no score as 0.
         "individual_rater_scores": [
-            _rating(x, x.score + middle, fields) for x in row.judgments if x.score is not None
+            _rating(x, x.score + middle, fields) | ({"bakeoff_judge": x.judge} if is_panel else {})
+            for x in row.judgments
+            if x.score is not None
         ],
         "custom_fields": {field.name: field.value(case) for field in fields if not field.per_rating},
     }

@@ -77,7 +77,8 @@ def already_taken(key: Key, table: Table, rows: Sequence[Case], matches: Sequenc
     sheets = [sheet for sheet in matched.values() if sheet.answers]
     answered = Counter(system for sheet in sheets for system in {each.system for each in sheet.answers})
     warnings = [
-        f"{system} has answers to {answered[system]:,} of the key's {count(len(matched), 'question')}. "
+        f"The answers read from {system} cover {answered[system]:,} of the key's "
+        f"{count(len(matched), 'question')}. "
         "Its accuracy is over those alone."
         for system in systems
         if answered[system] < len(matched)
