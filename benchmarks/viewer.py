@@ -111,12 +111,16 @@ def _ours(browser):
         browser.new_page(viewport=LAPTOP) as page,
     ):
         page.set_default_timeout(PATIENCE)
+        errors = []  # not by open_tab, whose routing sends each request through Python
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
         page.request.get(url.partition("/runs")[0])
         first = _timed(page, lambda: page.goto(url, wait_until="commit"), page.locator("#case-24"))
         report(
             "One-off index, until the charts show, seconds", _timed(page, lambda: None, page.locator("#tags"))
         )
         yield page, first
+        assert not errors, errors
 
 
 @contextmanager
@@ -173,9 +177,9 @@ def _alone(browser):
         report(f"{name}, 95th percentile", np.percentile(times, 95), at_most=0.5)
 
 
-def measure(parts=((10_000, _side_by_side), (100_000, _alone))):
+def measure():
     with chromium() as browser:
-        for number, part in parts:
+        for number, part in ((10_000, _side_by_side), (100_000, _alone)):
             print(f"### {number:,} examples")
             with common.scratch():
                 _write_file(number)

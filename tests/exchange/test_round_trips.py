@@ -22,6 +22,14 @@ def test_an_early_stop_is_not_forgotten(name, form, stop_early):
     assert any("too narrow" in warning for warning in summary["warnings"]) == stop_early
 
 
+@pytest.mark.parametrize("route", [FORMS, FORMS[::-1]])
+def test_an_early_stop_outlasts_a_change_of_format(route):
+    bakeoff.compare(pairs("b" * 30), judge=fair, stop_early=True)
+    for name, form in route:
+        summary = imported(bakeoff.load(), name, form)
+        assert sum("too narrow" in warning for warning in summary["warnings"]) == 1
+
+
 @pytest.mark.parametrize(("name", "form"), FORMS)
 def test_a_panel_keeps_its_members_order_bias(name, form):
     result = bakeoff.compare(pairs("ab" * 4), judge=[fair, lambda prompt: reply("A is better")])

@@ -12,7 +12,7 @@ from bakeoff.formats import Table
 from bakeoff.jobs.judging import Asker, Judge
 from bakeoff.jobs.options import JobOptions, model_for
 from bakeoff.judges.against_reference import AgainstReference, is_long
-from bakeoff.judges.entailment import LIMITS, LONG_ANSWER_WORDS
+from bakeoff.judges.entailment import LIMITS, LONG_ANSWER_LIMIT
 from bakeoff.judges.pairwise import PairwiseProtocol
 from bakeoff.judges.protocols import get_protocol
 from bakeoff.judges.rubric import named_rubric
@@ -147,7 +147,7 @@ class AnswerLengths:
     def warnings(self) -> list[str]:
         """Raises instead where many are long and the user has not insisted."""
         problem = (
-            f"The embedded judge is often wrong about answers of over {LONG_ANSWER_WORDS} words, "
+            f"The embedded judge {LONG_ANSWER_LIMIT}, "
             f"and {self.long:,} of the {count(self.seen, 'answer')} ran that long."
         )
         if not self.insisted and self.long > MOST_LONG_ANSWERS * self.seen:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from bakeoff.core import Case, Cause, Failure
-from bakeoff.judges.entailment import LONG_ANSWER_WORDS, THRESHOLD, entailment_request
+from bakeoff.judges.entailment import LONG_ANSWER_LIMIT, LONG_ANSWER_WORDS, THRESHOLD, entailment_request
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 
 TOO_LONG = Failure(
     Cause.TOO_LONG,
-    f"The embedded judge is often wrong about answers of over {LONG_ANSWER_WORDS} words. "
-    "Name a judge with --judge, or insist with --judge embedded.",
+    f"The embedded judge {LONG_ANSWER_LIMIT}. Name a judge with --judge, or insist with --judge embedded.",
 )
 
 

@@ -10,12 +10,12 @@ THRESHOLD = 0.7
 """The least P(yes) of a right answer. Replies that answer nothing, such as "Sure!", often pass one half."""
 
 LONG_ANSWER_WORDS = 40
-"""Beyond this many words, the judge is often wrong."""
+LONG_ANSWER_LIMIT = f"is often wrong about answers of over {LONG_ANSWER_WORDS} words"
 
 LIMITS = (
     "The embedded judge is a small model that only checks whether a short factual answer in English agrees "
-    "with the reference. It does not weigh style or reasoning, can miss a wrong number, and is often wrong "
-    f"about answers of over {LONG_ANSWER_WORDS} words."
+    "with the reference. It does not weigh style or reasoning, can miss a wrong number, and "
+    f"{LONG_ANSWER_LIMIT}."
 )
 
 

@@ -7,13 +7,18 @@ from bakeoff.display.blocks import Block, Example, Examples, Note
 from bakeoff.jobs.compare.examples import example_of, positions_to_quote
 from bakeoff.jobs.compare.findings import cautions, findings, headline, side_name
 from bakeoff.jobs.compare.rows import compare_record
-from bakeoff.jobs.compare.summary import standing, summarise
+from bakeoff.jobs.compare.summary import standing, stopped_early, summarise
 from bakeoff.jobs.labels import RunLabels
 from bakeoff.jobs.reasons.findings import theme_blocks, trait_blocks
 from bakeoff.jobs.reasons.themes import theme_figures, themes_of
 from bakeoff.jobs.result import Result
 from bakeoff.jobs.trust import latest_audits
 from bakeoff.store import Workspace
+
+_FROM_EARLY_STOP = (
+    "These cases come from a run that was told to stop early. The intervals here do not allow for that, and "
+    "are too narrow: quote the original run's."
+)
 
 
 class CompareResult(Result):
@@ -23,11 +28,12 @@ class CompareResult(Result):
 
     def summarise(self) -> dict[str, Any]:
         summary = summarise(self.run, self.facts, self.labels)
+        inherited = [_FROM_EARLY_STOP] if self.run.details.get("from_early_stop") else []
         return {
             **summary,
             "reasons": theme_figures(self),
             "audits": latest_audits(self.run, self.home),
-            "warnings": cautions(summary),
+            "warnings": [*inherited, *cautions(summary)],
         }
 
     def prepare(self) -> list[Block]:
@@ -66,7 +72,7 @@ class CompareResult(Result):
 
     def row_records(self, row: Row) -> Iterable[dict[str, Any]]:
         record = compare_record(row, self._latest_labels.get(row.position))
-        return [record | {"stopped_early": True} if self.run.details.get("stop_early") else record]
+        return [record | {"stopped_early": True} if stopped_early(self.run) else record]
 
     @cached_property
     def _names(self) -> tuple[str, str]:

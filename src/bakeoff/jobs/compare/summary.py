@@ -60,6 +60,11 @@ def standing(run: Run, facts: Sequence[Facts]) -> Json:
     }
 
 
+def stopped_early(run: Run) -> bool:
+    """Whether a sequential test chose its cases: its own, or that of the run it was imported from."""
+    return bool(run.details.get("stop_early") or run.details.get("from_early_stop"))
+
+
 def _unreached(run: Run, facts: Sequence[Facts]) -> int:
     """Cases that a killed run never reached are failures too; those beyond an early stop are not."""
     return 0 if run.details.get("decided") or run.status == "running" else run.cases - len(facts)

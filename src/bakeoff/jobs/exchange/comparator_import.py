@@ -21,10 +21,6 @@ USUAL_AXIS = {"middle": 0.0, "step": 0.5, "bins": 7}
 """Stored scores are less the `middle`, so that above zero always favours A."""
 
 _NO_SCORE = Failure(Cause.UNSCORED, "The file has no score here.")
-STOPPED_EARLY = (
-    "These cases come from a run that was told to stop early. The intervals here do not allow for that, and "
-    "are too narrow: quote the original run's."
-)
 
 
 def import_document(document: Any, name: str, details: Mapping[str, Any]) -> CompareResult:
@@ -36,7 +32,8 @@ def import_document(document: Any, name: str, details: Mapping[str, Any]) -> Com
         "axis": axis,
         "fields": [entry.model_dump(exclude_none=True) for entry in file.schema],
         "source_path": file.header.metadata.source_path,
-        "warnings": [*warnings, *[STOPPED_EARLY] * file.header.metadata.bakeoff_stopped_early],
+        "warnings": warnings,
+        "from_early_stop": file.header.metadata.bakeoff_stopped_early,
     }
     bullets: dict[int, list[tuple[str, list[float]]]] = {}
 

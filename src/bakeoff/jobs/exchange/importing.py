@@ -13,7 +13,7 @@ from bakeoff.formats.comparator import read_document
 from bakeoff.jobs.audit.job import audit
 from bakeoff.jobs.audit.pairs import RESPONSES, is_judged
 from bakeoff.jobs.compare.rows import RESULT_COLUMNS, compare_row
-from bakeoff.jobs.exchange.comparator_import import STOPPED_EARLY, import_document
+from bakeoff.jobs.exchange.comparator_import import import_document
 from bakeoff.jobs.exchange.equator import import_folder
 from bakeoff.jobs.result import Result, result_of
 from bakeoff.jobs.scoring import THRESHOLD
@@ -78,8 +78,7 @@ def _own_rows(table: Table, details: dict[str, Any]) -> Result:
                 ) from None
 
     details = {**details, "systems": {"a": "A", "b": "B"}, "notes": table.notes}
-    if "stopped_early" in table.header:
-        details["warnings"] = [STOPPED_EARLY]
+    details["from_early_stop"] = "stopped_early" in table.header
     run = new_run("compare", table.name, sum(1 for _ in table.records()), {"threshold": THRESHOLD}, details)
     return result_of(store_run(run, rows()))
 

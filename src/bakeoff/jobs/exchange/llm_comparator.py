@@ -9,7 +9,8 @@ from typing import Any
 
 from bakeoff.core import BakeoffError, InputError, Judgment, Row
 from bakeoff.formats import replacing
-from bakeoff.jobs.exchange.comparator_import import CHUNKS, STOPPED_EARLY, TEXTS, USUAL_AXIS
+from bakeoff.jobs.compare.summary import stopped_early
+from bakeoff.jobs.exchange.comparator_import import CHUNKS, TEXTS, USUAL_AXIS
 from bakeoff.jobs.fields import Field, fields_of
 from bakeoff.jobs.reasons.themes import Themes, themes_of
 from bakeoff.jobs.result import Result
@@ -41,7 +42,7 @@ def as_document(result: Result, themes: Themes) -> tuple[Json, Iterator[Json]]:
         },
         "models": [{"name": run.details["systems"][side]} for side in "ab"],
     }
-    if run.details.get("stop_early") or STOPPED_EARLY in run.details.get("warnings", ()):
+    if stopped_early(run):
         header["metadata"]["bakeoff_stopped_early"] = True
     if themes.titles:
         header["rationale_clusters"] = [{"title": title} for title in themes.titles]
