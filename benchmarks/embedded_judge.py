@@ -20,9 +20,9 @@ from pathlib import Path
 import numpy as np
 
 from bakeoff.judges.entailment import THRESHOLD, entailment_request
-from bakeoff.models import embedded_weights, hub
 from bakeoff.models.base import CallError
-from bakeoff.models.embedded import EmbeddedJudge
+from bakeoff.models.local import embedded_weights, hub
+from bakeoff.models.local.embedded import EmbeddedJudge
 
 SMALL, LARGE = "SmolLM2-135M", "SmolLM2-1.7B"
 DEMO = list(csv.DictReader((files("bakeoff") / "demo/questions.csv").read_text("utf-8").splitlines(True)))

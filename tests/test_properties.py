@@ -13,7 +13,7 @@ from support.scripted import reply, shown
 
 import bakeoff
 from bakeoff.core import Case, Failure
-from bakeoff.jobs.exchange.importing import import_path
+from bakeoff.interop.importing import import_path
 from bakeoff.judges.grading import grade_by_prompt
 from bakeoff.judges.grading_clear import final_answer, settle
 from bakeoff.judges.pairwise import Pair
@@ -153,7 +153,7 @@ def test_export_then_import_is_lossless(name, rows):
 @given(rows=ROWS)
 def test_llm_comparators_file_keeps_texts_tags_and_scores(rows):
     def kept(result):
-        return [(replace(row.case, id="", fields={}), row.facts["score"]) for row in result.rows()]
+        return [(replace(row.case, id="", fields={}), row.facts.score) for row in result.rows()]
 
     first = bakeoff.compare(rows, judge=erratic)
     assert kept(import_path(first.export(Path("out.json"), "llm-comparator"))) == kept(first)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bakeoff.core import BakeoffError, Estimate, InputError
+from bakeoff.core import BakeoffError, Estimate, InputError, Response
 from bakeoff.core.version import VERSION as __version__  # noqa: F401
 
 if TYPE_CHECKING:
@@ -11,15 +11,16 @@ if TYPE_CHECKING:
     from bakeoff.jobs.compare.job import acompare, compare
     from bakeoff.jobs.grade.job import agrade, grade
     from bakeoff.jobs.rank.job import arank, rank
-    from bakeoff.jobs.result import Result, load
     from bakeoff.jobs.score.job import ascore, score
     from bakeoff.models import cached
+    from bakeoff.runs.result import Result, load
     from bakeoff.web.launch import view
 
 __all__ = [
     "BakeoffError",
     "Estimate",
     "InputError",
+    "Response",
     "Result",
     "aaudit",
     "acompare",
@@ -38,8 +39,8 @@ __all__ = [
 
 # Imported on first use, so that `import bakeoff` and `bakeoff --help` are quick.
 _HOMES = {
-    "Result": "jobs.result",
-    "load": "jobs.result",
+    "Result": "runs.result",
+    "load": "runs.result",
     "cached": "models",
     "view": "web.launch",
     **{

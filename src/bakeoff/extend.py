@@ -1,6 +1,6 @@
 """The types that your own protocol or provider needs."""
 
-from bakeoff.core import Case, Cause, Failure, Message
+from bakeoff.core import Case, Cause, Failure, Message, ToolCall
 from bakeoff.judges.pairwise import Ask, Pair, PairwiseProtocol, Verdict
 from bakeoff.models.base import CallError, Model, Reply, Request
 
@@ -16,5 +16,6 @@ __all__ = [
     "PairwiseProtocol",
     "Reply",
     "Request",
+    "ToolCall",
     "Verdict",
 ]

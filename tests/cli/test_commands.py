@@ -65,7 +65,7 @@ def test_when_every_call_fails_there_is_no_score_and_a_later_run_tries_again(ser
         (["--column", "prompt"], "FIELD=HEADER"),
         (["--column", "prompt=Frage"], "Frage"),
         (["--limit", "0"], "--limit"),
-        (["--criteria", "tone", "--criteria", "facts"], "--criteria only once"),
+        (["--repeats", "2", "--repeats", "4"], "--repeats only once"),
         (["--concurrency", "0"], "--concurrency"),
         (["--budget", "-1"], "--budget"),
         (["--template", "absent.txt"], "absent.txt"),

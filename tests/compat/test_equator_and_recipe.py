@@ -12,8 +12,8 @@ from support.wire import WireServer
 import bakeoff
 from bakeoff.compat import equator
 from bakeoff.compat.llm_evaluator import compute_metrics, judge_response
-from bakeoff.models.groq import GroqModel
-from bakeoff.models.openrouter import OpenRouterModel
+from bakeoff.models.providers.groq import GroqModel
+from bakeoff.models.providers.openrouter import OpenRouterModel
 
 CONFIG = """
 [ollama_evaluator_url]

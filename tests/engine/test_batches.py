@@ -9,7 +9,7 @@ from support.wire_batches import EXPIRED, BatchServer
 
 import bakeoff
 from bakeoff.engine import batch_lane
-from bakeoff.models import batch_api
+from bakeoff.models.providers import batch_api
 
 ROWS = pairs("aabbb=")
 

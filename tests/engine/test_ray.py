@@ -11,7 +11,7 @@ from importlib.resources import files
 import pytest
 
 import bakeoff
-from bakeoff.models import ray_cluster
+from bakeoff.models.local import ray_cluster
 
 SIDES = {"a": "SmolLM2-135M", "b": "SmolLM2-1.7B"}
 with (files("bakeoff") / "demo" / "questions.csv").open(encoding="utf-8") as file:
@@ -39,7 +39,7 @@ def chances(result):
 def test_two_nodes_give_one_process_results_though_a_worker_is_killed(cluster, monkeypatch, tmp_path):
     alone = chances(bakeoff.compare(ROWS, **SIDES))
     monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "other"))
-    monkeypatch.setattr("bakeoff.models.embedded.EmbeddedRuntime.batch_size", 2)
+    monkeypatch.setattr("bakeoff.models.local.embedded.EmbeddedRuntime.batch_size", 2)
     next_idle, taken, nodes = ray_cluster.RayExecutor._next_idle, [], set()
 
     async def killing_the_third(executor):

@@ -22,7 +22,7 @@ from bakeoff.core.errors import AbortedError
 from bakeoff.core.version import VERSION
 from bakeoff.display.plain import inert
 
-_ORDER = ("demo", "compare", "rank", "score", "grade", "audit", "view", "runs", "show", "import_", "export")
+_ORDER = "demo compare rank score grade audit tune run view runs show diff rm import_ export".split()
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[^-].*:\d+")
 
 app = typer.Typer(

@@ -13,7 +13,7 @@ from bakeoff.core import InputError
 from bakeoff.core.text import count
 
 if TYPE_CHECKING:
-    from bakeoff.jobs.result import Result
+    from bakeoff.runs.result import Result
 
 
 def flag(help: str, metavar: str | None = None, *names: str) -> Any:
@@ -21,7 +21,7 @@ def flag(help: str, metavar: str | None = None, *names: str) -> Any:
 
 
 Json = Annotated[bool, flag("Print the summary as JSON.", None, "--json")]
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `last`.")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or name, or `last`.")]
 Judges = Annotated[
     list[str] | None,
     flag(
@@ -32,7 +32,7 @@ Protocols = Annotated[
     list[str] | None, flag("How the judge is asked: once for all, or once per judge.", "NAME")
 ]
 Criteria = Annotated[
-    str | None, flag("What to judge by: your own words, or a built-in metric's name.", "TEXT")
+    list[str] | None, flag("What to judge by: your own words, or a built-in metric's name.", "TEXT")
 ]
 JudgeTemplate = Annotated[str | None, flag("Your own prompt for the judge.", "FILE")]
 Repeats = Annotated[
@@ -46,8 +46,17 @@ BaselineRun = Annotated[str | None, flag("An earlier run on the same cases, to b
 GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
 
 _SHARED: dict[str, Any] = {
-    "column": Annotated[list[str] | None, flag("Map a field to a header; may be repeated.", "FIELD=HEADER")],
+    "name": Annotated[str | None, flag("A name for the run, which works wherever its id does.", "NAME")],
+    "config": Annotated[str | None, flag("Named models and runs. Default: bakeoff.toml.", "FILE")],
+    "column": Annotated[
+        list[str] | None, flag("Map a field to a header or a path; may be repeated.", "FIELD=PATH")
+    ],
+    "prompts": Annotated[str | None, flag("The questions, for answers that hold only ids.", "FILE")],
+    "system_column": Annotated[str | None, flag("The column that says whose a response is.", "HEADER")],
+    "where": Annotated[list[str] | None, flag("Use only matching cases; may be repeated.", "FIELD=VALUE")],
+    "sample": Annotated[int | None, flag("Use only N cases, drawn at random.", "N")],
     "limit": Annotated[int | None, flag("Use only the first N rows.", "N")],
+    "samples": Annotated[int | None, flag("Responses to draw for each case. Default: 1.", "N")],
     "seed": Annotated[int | None, flag("For shuffling and resampling. Default: 0.", "N")],
     "concurrency": Annotated[int | None, flag("Calls in flight per model. Default: 16 if hosted.", "N")],
     "timeout": Annotated[float | None, flag("For one call. Default: 300.", "SECONDS")],
@@ -79,7 +88,7 @@ def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
         result = job(**given, **options, progress=True)
         print_result(result, as_json)
         if result.exit_status == 2:
-            print(f"Error: {result.summary['warnings'][0]}", file=sys.stderr)
+            print(f"Error: {result.warnings[0]}", file=sys.stderr)
         raise typer.Exit(result.exit_status)
 
     own = [each for each in signature(job).parameters.values() if each.kind is not Parameter.VAR_KEYWORD]
@@ -104,7 +113,7 @@ def _field_and_header(mapping: str) -> tuple[str, str]:
 
 def spend_on_reasons(result: "Result", reasons: str | None, embeddings: str | None) -> None:
     from bakeoff.display.plain import dollars
-    from bakeoff.jobs.reasons.job import explain
+    from bakeoff.runs.themes.explaining import explain
 
     spent = explain(result, reasons, embeddings)
     print(f"Reasons: {count(spent.calls, 'call')} made, cost {dollars(spent.cost)}.", file=sys.stderr)

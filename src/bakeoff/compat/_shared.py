@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from bakeoff.core import BakeoffError, Failure, InputError
 from bakeoff.engine import Engine, EngineSettings
-from bakeoff.jobs.result import Result
-from bakeoff.models import Model, ModelSpec, is_model_name
-from bakeoff.models.endpoint import setting
+from bakeoff.models import Model, ModelLike, is_model_name
+from bakeoff.models.providers.endpoint import setting
+from bakeoff.runs.result import Result
 from bakeoff.store import Workspace
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def google_model(name: str) -> str:
     return f"vertex:{model}"
 
 
-def chosen_judge(given: ModelSpec | None) -> ModelSpec:
+def chosen_judge(given: ModelLike | None) -> ModelLike:
     if judge := given or setting("BAKEOFF_JUDGE"):
         return judge
     raise InputError('Name a judge: pass judge="openai:gpt-6-luna", say, or set BAKEOFF_JUDGE.')
@@ -55,9 +55,9 @@ def refuse(arguments: Mapping[str, Any], owner: str) -> None:
 def finished(result: R) -> R:
     """The originals' results have no place for an outage, and little for a failure."""
     summary = result.summary
-    if summary["stopped"]:
+    if result.run.stop:
         raise BakeoffError(
-            f"The run stopped before its end. {summary['stopped']['message']} Run it again to resume."
+            f"The run stopped before its end. {result.run.stop.message} Run it again to resume."
         )
     for cause, number in summary.get("failures", {}).items():
         warnings.warn(
@@ -79,7 +79,7 @@ async def engine_for(models: Iterable[Model], timeout: float | None = None) -> A
         async with Engine(workspace, EngineSettings(timeout=timeout)).using(models) as engine:
             yield engine
             if stop := engine.halt.reason:
-                raise BakeoffError(stop["message"])
+                raise BakeoffError(stop.message)
 
 
 def version_of(instance: object) -> str | None:

@@ -11,11 +11,10 @@ from pathlib import Path
 from bakeoff.core import BakeoffError, InputError
 from bakeoff.display.plain import inert
 from bakeoff.display.terminal import print_blocks
-from bakeoff.jobs.exchange.equator import import_folder, write_answers, write_statistics
+from bakeoff.interop.equator import import_folder, write_answers, write_statistics
 from bakeoff.jobs.grade.job import grade
-from bakeoff.jobs.options import model_for
-from bakeoff.jobs.result import result_of
 from bakeoff.judges.templates import read_text_file
+from bakeoff.runs.models import model_for
 
 __all__ = ["main"]
 
@@ -124,7 +123,7 @@ def _run(path: str, key: str | None) -> int:
         write_answers(result, folder)
         status = max(status, result.exit_status)
     if _STATISTICS in steps:
-        write_statistics(result_of(import_folder(folder)), folder)
+        write_statistics(import_folder(folder), folder)
     print(f"Wrote {folder}")
     return status
 

@@ -4,18 +4,18 @@ from typing import Any
 
 from bakeoff.compat._shared import chosen_judge, engine_for
 from bakeoff.core import BakeoffError, Case
-from bakeoff.jobs.judge_choice import asker_for
-from bakeoff.jobs.score.rows import Scorer
-from bakeoff.jobs.systems import System
+from bakeoff.jobs.score.scorer import Scorer
 from bakeoff.judges.metrics import text
 from bakeoff.judges.metrics.choice import choose_metrics
-from bakeoff.models import ModelSpec
+from bakeoff.models import ModelLike
+from bakeoff.runs.asker import asker_for
+from bakeoff.runs.systems import System
 
 __all__ = ["compute_metrics", "judge_response"]
 
 
 async def judge_response(
-    question: str, response: str, reference: str = "", *, judge: ModelSpec | None = None, repeats: int = 3
+    question: str, response: str, reference: str = "", *, judge: ModelLike | None = None, repeats: int = 3
 ) -> dict[str, Any]:
     """`accuracy`, `completeness`, `clarity` and `conciseness`, each a mean from 1 to 5, and `reasoning`."""
     asker = asker_for(chosen_judge(judge), {})
@@ -25,10 +25,10 @@ async def judge_response(
             engine, {"b": System("response")}, choose_metrics(["rubric"]), {"judge": asker}, repeats
         )
         row = await scorer.row(0, case)
-    outcome = row.facts["sides"]["b"]["rubric"]
-    if "failure" in outcome:
-        raise BakeoffError(f"The judge gave no rating: {outcome['failure'][1]}")
-    ratings = {name: value for name, value in outcome["values"].items() if name != "rubric"}
+    outcome = row.facts.sides["b"]["rubric"]
+    if outcome.failure:
+        raise BakeoffError(f"The judge gave no rating: {outcome.failure.message}")
+    ratings = {name: value for name, value in outcome.values.items() if name != "rubric"}
     return {**ratings, "reasoning": next(each.rationale for each in row.judgments if not each.failure)}
 
 

@@ -1,16 +1,23 @@
 """The types that every other package shares. Imports nothing but the standard library."""
 
-from bakeoff.core.case import Case, Image, Label, Message
+from bakeoff.core.case import Case, Label
+from bakeoff.core.criterion import Criterion
+from bakeoff.core.details import Details
 from bakeoff.core.errors import BakeoffError, InputError, WorkspaceError, missing_extra
 from bakeoff.core.estimate import Estimate
-from bakeoff.core.judgment import Cause, Failure, Judgment
-from bakeoff.core.run import Row, Run, Status
+from bakeoff.core.judgment import Cause, Failure, Judgment, Outcome
+from bakeoff.core.message import Image, Message, ToolCall
+from bakeoff.core.response import Response
+from bakeoff.core.run import CaseFacts, Row, Run, Signature, Status, Stop
 from bakeoff.core.usage import Usage
 
 __all__ = [
     "BakeoffError",
     "Case",
+    "CaseFacts",
     "Cause",
+    "Criterion",
+    "Details",
     "Estimate",
     "Failure",
     "Image",
@@ -18,9 +25,14 @@ __all__ = [
     "Judgment",
     "Label",
     "Message",
+    "Outcome",
+    "Response",
     "Row",
     "Run",
+    "Signature",
     "Status",
+    "Stop",
+    "ToolCall",
     "Usage",
     "WorkspaceError",
     "missing_extra",

@@ -1,25 +1,16 @@
 """One row of a user's table."""
 
+import json
+import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Any, Literal
 
+from bakeoff.core.message import Image, Message
+from bakeoff.core.response import Response
+
 Label = Literal["A>B", "B>A", "A=B"]
-
-
-@dataclass(frozen=True, slots=True)
-class Image:
-    media_type: str
-    """Such as `image/png`."""
-    data: bytes = field(repr=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    role: str
-    """`system`, `user`, `assistant` or `tool`."""
-    content: str
-    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,22 +19,47 @@ class Case:
     """The table's own id, or else the row's number from 1. Not necessarily unique."""
     prompt: str | tuple[Message, ...]
     responses: Mapping[str, str | None] = field(default_factory=dict)
-    """By system: `a` and `b` in a comparison. None is a missing answer; "" is an empty one."""
+    """Each system's text: `a` and `b` in a comparison. None is a missing answer; "" is an empty one."""
     references: tuple[str, ...] = ()
     """Right answers, any of which will do."""
     context: str | None = None
+    """What every system had to go by."""
     label: Label | None = None
     tags: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     """Every other column under its own name, as JSON values."""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """A multiple-choice question's options in order, by their letters."""
+    later_turns: tuple[str, ...] = ()
+    """What the user says after each answer, where the case is a conversation to be played."""
+    group: str | None = None
+    """The table's own word on which rows are one observation. See `group_key`."""
+    copy: int = 0
+    """How many earlier cases of the run ask the same. Each copy gets a response of its own."""
+    full_responses: Mapping[str, Response] = field(default_factory=dict)
+    """Those responses that are more than text. Use `response` and `with_responses`."""
+
+    def response(self, system: str) -> Response | None:
+        text = self.responses.get(system)
+        return None if text is None else self.full_responses.get(system) or Response(text)
+
+    def with_responses(self, responses: Mapping[str, Response | None]) -> "Case":
+        """The case with these in place of all that it has."""
+        return replace(
+            self,
+            responses={system: each.text if each else None for system, each in responses.items()},
+            full_responses={
+                system: each for system, each in responses.items() if each and each != Response(each.text)
+            },
+        )
 
     @property
     def prompt_text(self) -> str:
         """The prompt as one text; a conversation becomes a transcript."""
         if isinstance(self.prompt, str):
             return self.prompt
-        return "\n\n".join(f"{turn.role.capitalize()}: {turn.content}" for turn in self.prompt)
+        return "\n\n".join(f"{turn.role.capitalize()}: {turn.text}" for turn in self.prompt)
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -51,4 +67,26 @@ class Case:
         if isinstance(self.prompt, str):
             return (Message("user", self.prompt, self.images),)
         *earlier, last = self.prompt
-        return (*earlier, Message(last.role, last.content, last.images + self.images))
+        return (*earlier, replace(last, images=last.images + self.images))
+
+    @property
+    def content_key(self) -> str:
+        """Equal for cases that ask the same thing, whatever their ids and responses."""
+        turns = [
+            (turn.role, _plain(turn.text), [sha256(image.data).hexdigest() for image in turn.images])
+            for turn in self.messages
+        ]
+        rest = (sorted(map(_plain, self.references)), _plain(self.context or ""), [*self.choices.values()])
+        return sha256(json.dumps((turns, *rest, self.later_turns)).encode()).hexdigest()[:16]
+
+    @property
+    def group_key(self) -> str | None:
+        """Equal for cases that are one observation. With no prompt, nothing says that two rows are."""
+        if self.group is not None:
+            return f"named {self.group}"
+        return self.content_key if self.prompt or self.images else None
+
+
+def _plain(text: str) -> str:
+    """As it would be whichever program had saved the table."""
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()

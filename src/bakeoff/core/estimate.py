@@ -1,4 +1,4 @@
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 
@@ -15,6 +15,10 @@ class Estimate:
     """The cases used."""
     left_out: int = 0
     """The cases that had no usable outcome."""
+
+    def mirrored(self) -> "Estimate":
+        """Of a rate: the other side's."""
+        return replace(self, value=1 - self.value, low=1 - self.high, high=1 - self.low)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

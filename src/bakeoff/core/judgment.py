@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from bakeoff.core.text import shorten
 from bakeoff.core.usage import Usage
 
 
@@ -44,6 +45,23 @@ class Failure:
     raw: str = ""
     """The reply as it came, if there was one."""
 
+    def brief(self) -> "Failure":
+        """Small enough for a row's facts."""
+        return Failure(self.cause, shorten(self.message, 400))
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A case's result on one criterion, from all its judgments: a score or a failure."""
+
+    score: float | None = None
+    failure: Failure | None = None
+
+
+def score_and_failure(result: float | Failure) -> tuple[float | None, Failure | None]:
+    """The first two fields of an `Outcome`."""
+    return (None, result.brief()) if isinstance(result, Failure) else (result, None)
+
 
 @dataclass(frozen=True, slots=True)
 class Judgment:
@@ -63,6 +81,8 @@ class Judgment:
     usage: Usage = field(default_factory=Usage)
     fields: Mapping[str, Any] = field(default_factory=dict)
     """Anything else that the protocol or an imported file recorded, as JSON values."""
+    criterion: str = ""
+    """The name of the criterion, where a run has several."""
 
     def to_dict(self) -> dict[str, Any]:
         # Spelled out: dataclasses.asdict takes ten times as long, and this runs for every call.
@@ -86,4 +106,5 @@ class Judgment:
                 "seconds": usage.seconds,
             },
             "fields": dict(self.fields),
+            "criterion": self.criterion,
         }

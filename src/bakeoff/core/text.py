@@ -1,6 +1,14 @@
-def well_formed(text: str) -> str:
-    """Replace lone surrogates, which JSON escapes can produce and no file, page or terminal takes."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str, mark: str = "\ufffd") -> str:
+    """Put `mark` for lone surrogates, which JSON escapes can produce and no file, page or terminal takes."""
+    if text.isascii():
+        return text
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return _SURROGATE.sub(mark, paired)
 
 
 def shorten(text: str, length: int) -> str:

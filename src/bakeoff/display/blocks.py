@@ -1,10 +1,10 @@
 """The parts of a summary. Every string in them is plain text, which each renderer escapes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from bakeoff.core import Image
+from bakeoff.core import Estimate, Image
 from bakeoff.core.text import shorten
 
 Tone = Literal["a", "b", "neutral", "good", "bad"]
@@ -46,11 +46,11 @@ class Link:
 Cell = str | int | Interval | Link
 
 
-def interval(estimate: Mapping[str, Any] | None, **look: Any) -> Cell:
-    """The cell for an estimate as a summary holds it; `look` is Interval's other fields."""
+def interval(estimate: Estimate | None, **look: Any) -> Cell:
+    """The cell for an estimate; `look` is Interval's other fields."""
     if estimate is None:
         return "no data"
-    return Interval(estimate["value"], estimate["low"], estimate["high"], **look)
+    return Interval(estimate.value, estimate.low, estimate.high, **look)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from bakeoff.engine.meter import Meter
 from bakeoff.engine.settings import EngineSettings
 from bakeoff.engine.stored import to_store
 from bakeoff.models.base import CallError, Reply, Request
-from bakeoff.models.batch_api import PRICE_SHARE, BatchApi, Results
+from bakeoff.models.providers.batch_api import PRICE_SHARE, BatchApi, Results
 from bakeoff.store import Workspace
 from bakeoff.store.batches import Batch
 

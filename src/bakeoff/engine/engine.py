@@ -20,7 +20,7 @@ from bakeoff.store import Workspace
 
 T = TypeVar("T")
 
-REPLIES_A_RUN = 2
+REPLIES_PER_RUN = 2
 """An unusable reply is asked for once more. After that it is a failure until the next run."""
 MORE_ROOM = 4
 ROOM_IF_UNCOUNTED = 16_384
@@ -58,13 +58,13 @@ class Engine:
     def _place(self, models: list[Model], closing: AsyncExitStack) -> None:
         """A flag that would change nothing is refused, since the user counts on its price or speed."""
         if self._settings.batch and models:
-            from bakeoff.models.batch_api import batch_api
+            from bakeoff.models.providers.batch_api import batch_api
 
             if not any(map(batch_api, models)):
                 raise InputError("--batch is for openai: and anthropic: models, and this job has none.")
         if self._settings.ray and models:
-            from bakeoff.models.batching import InProcessModel
-            from bakeoff.models.ray_cluster import on_ray
+            from bakeoff.models.local.batching import InProcessModel
+            from bakeoff.models.local.ray_cluster import on_ray
 
             local = [model for model in models if isinstance(model, InProcessModel)]
             if not local:
@@ -76,7 +76,7 @@ class Engine:
         shared = (identity, self._settings, self.meter, self.halt)
         if self._settings.batch:
             from bakeoff.engine.batch_lane import BatchLane
-            from bakeoff.models.batch_api import batch_api
+            from bakeoff.models.providers.batch_api import batch_api
 
             if api := batch_api(model):
                 return BatchLane(api, self._workspace, *shared)
@@ -86,7 +86,7 @@ class Engine:
         try:
             return await model.open()
         except CallError as error:
-            self.halt.throw(error.cause, f"{model.name}: {error.message}")
+            self.halt.stop(error.cause, f"{model.name}: {error.message}")
             return None
 
     @property
@@ -143,7 +143,7 @@ class Engine:
         read: Callable[[Reply], T | Failure],
         usage: Usage,
     ) -> T | Failure:
-        for _ in range(REPLIES_A_RUN):
+        for _ in range(REPLIES_PER_RUN):
             sent = await (lane.send(key, roomier, fallback=request) if roomier else lane.send(key, request))
             if isinstance(sent, Failure):
                 return sent
@@ -151,7 +151,7 @@ class Engine:
             try:
                 lane.keep(self._workspace, key, reply, seconds)
             except WorkspaceError as error:
-                self.halt.throw("workspace", str(error))  # at once: each further reply would be lost too
+                self.halt.stop("workspace", str(error))  # at once: each further reply would be lost too
                 raise
             took = usage_of(reply, seconds)
             self.meter.fresh.add(took)
@@ -168,7 +168,7 @@ def _interpret(reply: Reply, request: Request, read: Callable[[Reply], T | Failu
         return Failure(Cause.REFUSAL, "The model refused, or a content filter stopped it.", reply.text)
     if reply.finish == "length" and not request.accept_cut_off:
         return Failure(Cause.CUT_OFF, "The reply ran out of room (see --max-tokens).", reply.text)
-    if not reply.values and not reply.text.strip():
+    if not (reply.text.strip() or reply.values or reply.tool_calls or reply.response):
         return Failure(Cause.EMPTY, "The reply was empty.")
     return read(reply)
 

@@ -1,20 +1,46 @@
 """What makes two calls the same call. Changing this makes users pay again for what they have."""
 
 import json
+from dataclasses import fields
 from hashlib import sha256
 
+from bakeoff.core import Message
 from bakeoff.models.base import Request
+from bakeoff.store.codec import as_json
+
+NEVER_SENT = ("accept_cut_off",)
+"""Fields of a request that only say how to read its reply."""
+
+_ALWAYS = ("task", "schema", "max_tokens", "temperature", "prefer_greedy")
+# Any other field joins the key when it is set. So none can be forgotten, and a new one changes no old key.
+_WHEN_SET = {
+    kind: [(each.name, each.default) for each in fields(kind) if each.name not in handled]
+    for kind, handled in (
+        (Request, ("messages", *_ALWAYS, *NEVER_SENT)),
+        (Message, ("role", "content", "images")),
+    )
+}
 
 
 def call_key(identity: str, request: Request, repeat: int, side: str) -> bytes:
-    settings = [request.task, request.schema, request.max_tokens, request.temperature, request.prefer_greedy]
-    parts = [json.dumps([identity, repeat, side, settings], sort_keys=True).encode()]
+    settings = [getattr(request, name) for name in _ALWAYS]
+    parts = [json.dumps([identity, repeat, side, settings], sort_keys=True).encode(), *_set_fields(request)]
     for message in request.messages:
         parts += [b"message", message.role.encode(), message.content.encode("utf-8", "surrogatepass")]
         for image in message.images:
             parts += [b"image", image.media_type.encode(), image.data]
+        parts += _set_fields(message)
     digest = sha256()
     for part in parts:
         digest.update(len(part).to_bytes(8, "big"))
         digest.update(part)
     return digest.digest()
+
+
+def _set_fields(value: Request | Message) -> list[bytes]:
+    kind = Request if isinstance(value, Request) else Message
+    return [
+        json.dumps([name, as_json(getattr(value, name))], sort_keys=True).encode()
+        for name, default in _WHEN_SET[kind]
+        if getattr(value, name) != default
+    ]

@@ -11,7 +11,7 @@ from bakeoff.engine.meter import Meter
 from bakeoff.engine.settings import EngineSettings
 from bakeoff.engine.stored import to_store
 from bakeoff.engine.throttle import Throttle
-from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.models.base import CallError, Model, Reply, Request, RunsInProcess
 from bakeoff.store import Workspace
 
 DEFAULT_TIMEOUT = 300.0
@@ -36,7 +36,7 @@ class Lane:
         self.model = model
         self.identity = identity
         self.concurrency = settings.concurrency or model.concurrency
-        self.in_process = getattr(model, "in_process", False)
+        self.in_process = isinstance(model, RunsInProcess) and model.in_process
         self.has_worked = False
         self._timeout = settings.timeout or (None if self.in_process else DEFAULT_TIMEOUT)
         self._meter = meter
@@ -96,7 +96,7 @@ class Lane:
                     self._throttle.refused(turn, sent_at, error.retry_after)
                 elif error.cause is Cause.AUTH or error.cause is Cause.QUOTA:
                     # Before the slot is freed, or the next call in line would go out too.
-                    self._halt.throw(error.cause, f"{self.model.name}: {error.message}")
+                    self._halt.stop(error.cause, f"{self.model.name}: {error.message}")
                 raise
             finally:
                 self._meter.settle(reserved, cost)
@@ -126,11 +126,11 @@ class Lane:
         if self._lost_in_a_row >= CALLS_LOST_IN_AN_OUTAGE or (
             self._rejections >= REJECTIONS_WITH_NO_SUCCESS and not self.has_worked
         ):
-            self._halt.throw(cause, f"{self.model.name}: Every call is failing. {failure.message}")
+            self._halt.stop(cause, f"{self.model.name}: Every call is failing. {failure.message}")
         return failure
 
     def _stop_run(self, failure: Failure, message: str) -> Failure:
-        self._halt.throw(failure.cause, f"{self.model.name}: {message}")
+        self._halt.stop(failure.cause, f"{self.model.name}: {message}")
         return self._halt.refuse(failure)
 
 

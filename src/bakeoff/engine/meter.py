@@ -2,9 +2,9 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Any
 
 from bakeoff.core import InputError, Usage
+from bakeoff.core.spending import Calls, Cost, Spending, Tokens
 from bakeoff.core.text import count
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.settings import EngineSettings
@@ -12,7 +12,7 @@ from bakeoff.models.base import Model, Request
 
 ROOM_UNDER_A_BUDGET = 4096
 """A reply of any length could cost anything, so under a budget every request has a limit."""
-_MOST_TOKENS_AN_IMAGE = 8000
+_MOST_TOKENS_PER_IMAGE = 8000
 _MOST_TOKENS_OF_FRAMING = 600
 
 
@@ -45,7 +45,7 @@ class Meter:
         worst = 0.0 if self._budget is None else price_share * _worst_cost(model, request)
         while not self._halt:
             if self._max_calls is not None and self._sent >= self._max_calls:
-                self._halt.throw("max_calls", f"It reached its cap of {count(self._max_calls, 'call')}.")
+                self._halt.stop("max_calls", f"It reached its cap of {count(self._max_calls, 'call')}.")
             elif self._budget is None or self._committed + worst <= self._budget:
                 self._sent += 1
                 self._in_flight += 1
@@ -55,7 +55,7 @@ class Meter:
                 self._settled.clear()
                 await self._settled.wait()
             else:
-                self._halt.throw(
+                self._halt.stop(
                     "budget",
                     f"The next call could cost up to ${worst:.4f}, which is more than is left of the "
                     f"budget of ${self._budget:g}.",
@@ -69,26 +69,19 @@ class Meter:
             self._committed += cost - reserved
         self._settled.set()
 
-    def spending(self) -> dict[str, Any]:
+    def spending(self) -> Spending:
         fresh, reused = self.fresh, self.reused
-        return {
-            "calls": {
-                "made": fresh.calls,
-                "cached": reused.calls,
-                "errors": self._sent - self._in_flight - fresh.calls,
-            },
-            "tokens": {
-                "input": fresh.input_tokens + reused.input_tokens,
-                "output": fresh.output_tokens + reused.output_tokens,
-            },
-            "cost": {"spent": fresh.cost, "reused": reused.cost},
-        }
+        return Spending(
+            Calls(fresh.calls, reused.calls, errors=self._sent - self._in_flight - fresh.calls),
+            Tokens(fresh.input_tokens + reused.input_tokens, fresh.output_tokens + reused.output_tokens),
+            Cost(fresh.cost, reused.cost),
+        )
 
 
 def _worst_cost(model: Model, request: Request) -> float:
     # No tokenizer makes more than one token of a byte.
     most_input = _MOST_TOKENS_OF_FRAMING + sum(
-        len(message.content.encode()) + _MOST_TOKENS_AN_IMAGE * len(message.images)
+        len(message.content.encode()) + _MOST_TOKENS_PER_IMAGE * len(message.images)
         for message in request.messages
     )
     return model.price(most_input, request.max_tokens or 0) or 0.0

@@ -1,8 +1,11 @@
 """A reply as the workspace keeps it."""
 
-from bakeoff.core import Usage
+import msgspec
+
+from bakeoff.core import Response, ToolCall, Usage
 from bakeoff.models.base import Reply
 from bakeoff.store import StoredReply
+from bakeoff.store.codec import as_json
 
 
 def usage_of(reply: Reply, seconds: float) -> Usage:
@@ -10,7 +13,7 @@ def usage_of(reply: Reply, seconds: float) -> Usage:
 
 
 def to_store(reply: Reply, seconds: float) -> StoredReply:
-    return {
+    stored = {
         "text": reply.text,
         "finish": reply.finish,
         "values": reply.values,
@@ -19,9 +22,19 @@ def to_store(reply: Reply, seconds: float) -> StoredReply:
         "cost": reply.cost,
         "seconds": round(seconds, 4),
     }
+    if reply.tool_calls:
+        stored["tool_calls"] = as_json(reply.tool_calls)
+    if reply.response:
+        stored["response"] = as_json(reply.response)
+    return stored
 
 
 def restore(stored: StoredReply) -> tuple[Reply, Usage]:
     seconds = stored.pop("seconds")
-    reply = Reply(**{**stored, "values": tuple(stored["values"])})
+    stored["values"] = tuple(stored["values"])
+    if "tool_calls" in stored:
+        stored["tool_calls"] = msgspec.convert(stored["tool_calls"], tuple[ToolCall, ...])
+    if "response" in stored:
+        stored["response"] = msgspec.convert(stored["response"], Response)
+    reply = Reply(**stored)
     return reply, usage_of(reply, seconds)

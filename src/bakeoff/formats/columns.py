@@ -19,6 +19,7 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
     "tags": ("source", "category"),
     "context": (),
     "image": (),
+    "group": (),
 }
 
 
@@ -32,7 +33,7 @@ FIELD_OF = {normalised(name): field for field, aliases in ALIASES.items() for na
 
 def header_words(mapped: Iterable[str] = ()) -> frozenset[str]:
     """Normalised names that mark a row as the header. Titles often say "Source" or "ID", so those do not."""
-    telling = [name for name, field in FIELD_OF.items() if field not in ("id", "tags")]
+    telling = [name for name, field in FIELD_OF.items() if field not in ("id", "tags", "group")]
     return frozenset([*telling, *map(normalised, mapped)]) - {""}
 
 

@@ -12,6 +12,9 @@ from bakeoff.core.text import well_formed
 from bakeoff.formats import limits
 from bakeoff.formats.source import open_text
 
+CHUNKS = "llm_comparator_chunks"
+"""The field of a case that keeps a prompt or response that came as a list of texts and images."""
+
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e15, le=1e15)]
 Text = Annotated[str, AfterValidator(well_formed)]
 

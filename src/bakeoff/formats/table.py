@@ -110,6 +110,7 @@ class Table:
         for name in self._columns.unused.values():
             self._notes.add(f"--column {name}", f"--column {name}=... was not used: there is no such field.")
         used = {*single.values(), *answers.values(), *tags}
+        single["group"] = self.column("group")  # it stays a field too, for templates and the viewer
         return _Layout(single, answers, tags, required, [name for name in self.header if name not in used])
 
     def _holds_labels(self, column: str) -> bool:
@@ -140,6 +141,7 @@ class Table:
             context=record.read(single["context"], _optional_text),
             label=self._label(record, single["label"], layout),
             tags=tuple(dict.fromkeys(tag for column in layout.tags for tag in record.read(column, tags_of))),
+            group=record.read(single["group"], _optional_text),
             images=record.read(single["image"], partial(images_of, folder=self._folder)),
             fields={column: json_value(record.cells[column]) for column in layout.fields},
         )

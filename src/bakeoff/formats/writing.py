@@ -16,6 +16,9 @@ from bakeoff.formats.images import data_uri
 from bakeoff.formats.parquet import write_parquet
 from bakeoff.formats.values import json_value, plain, storable
 
+Record = dict[str, Any]
+"""One row of a file: JSON values, by column."""
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -41,9 +44,7 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
-def write_records(
-    records: Iterable[Mapping[str, Any]], path: Path, format: Literal["csv", "jsonl", "parquet"]
-) -> None:
+def write_records(records: Iterable[Record], path: Path, format: Literal["csv", "jsonl", "parquet"]) -> None:
     """Streams records that all have the same keys into a file."""
     remaining = iter(records)
     first = next(remaining, None)
@@ -54,7 +55,7 @@ def write_records(
         {"csv": _write_csv, "jsonl": _write_jsonl, "parquet": write_parquet}[format](header, rows, temporary)
 
 
-def _values(record: Mapping[str, Any], keys: list[str]) -> list[Any]:
+def _values(record: Record, keys: list[str]) -> list[Any]:
     if record.keys() != set(keys):
         raise ValueError(f"Records differ in their keys: {sorted(record.keys() ^ set(keys))}")
     return [json_value(plain(record[key])) for key in keys]
@@ -73,13 +74,13 @@ def _write_jsonl(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Pat
         )
 
 
-def case_record(case: Case, response_columns: Mapping[str, str]) -> dict[str, Any]:
+def case_record(case: Case, response_columns: Mapping[str, str]) -> Record:
     """A case's columns, as `Table.cases(response_columns)` reads them back.
 
     The cases of one table all give the same keys. A field that would be mistaken for one of the case's
     own columns gets `field_` in front of its name.
     """
-    record: dict[str, Any] = {
+    record: Record = {
         "id": case.id,
         "prompt": _prompt_cell(case.prompt),
         **{column: case.responses.get(key) for key, column in response_columns.items()},
@@ -97,6 +98,17 @@ def case_record(case: Case, response_columns: Mapping[str, str]) -> dict[str, An
                 column = f"field_{column}"
         record[column] = value
     return record
+
+
+def with_results(case_columns: Record, results: Record) -> Record:
+    """A case's columns and then ours. A user's column of the same name is kept under another."""
+    record = {}
+    for name, value in case_columns.items():
+        kept = name
+        while kept.lower() in results or (kept != name and kept in case_columns):
+            kept = f"field_{kept}"
+        record[kept] = value
+    return {**record, **results}
 
 
 def _prompt_cell(prompt: str | tuple[Message, ...]) -> Any:

@@ -1,1 +1,1 @@
-"""The jobs, a package each, and what they share: options, the session, and the result."""
+"""The jobs, a package each. None imports another: what they share is in `runs` and `analysis`."""

@@ -11,9 +11,9 @@ from bakeoff.judges.prompted import FIRST_NAMES, SECOND_NAMES, pair_values
 from bakeoff.judges.replies import without_echoes, without_thoughts
 from bakeoff.judges.specialist import DEFAULT_RUBRIC
 from bakeoff.judges.templates import Template
-from bakeoff.models import hub
-from bakeoff.models.address import Address
 from bakeoff.models.base import Reply, Request
+from bakeoff.models.local import hub
+from bakeoff.models.spec import ModelSpec
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -50,9 +50,9 @@ class CompletionProtocol:
         """Unless one was named, the tokenizer is the model's own, if its name says where that is."""
         if self.tokenizer_source or not model.partition(":")[2]:
             return self
-        address = Address.parse(model)
-        findable = address.provider == "hf" or "/" in address.model
-        return replace(self, tokenizer_source=address.model) if findable else self
+        spec = ModelSpec.parse(model)
+        findable = spec.provider == "hf" or "/" in spec.model
+        return replace(self, tokenizer_source=spec.model) if findable else self
 
     @property
     def digest(self) -> str:

@@ -1,11 +1,14 @@
 """What a pairwise protocol is: one small class that turns two responses into a verdict."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
 
-from bakeoff.core import Case, Failure
-from bakeoff.models.base import Reply, Request
+from bakeoff.core import Case, Failure, Response
+from bakeoff.models.base import Reply, Request, Task
+
+if TYPE_CHECKING:
+    from bakeoff.judges.templates import Template
 
 T = TypeVar("T")
 
@@ -18,6 +21,9 @@ class Pair:
     first: str
     second: str
     criteria: str | None = None
+    first_response: Response | None = None
+    """All that the first system did, of which `first` is the text."""
+    second_response: Response | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +34,7 @@ class Verdict:
     """The verdict as the judge gave it."""
     rationale: str = ""
     reasons: tuple[str, ...] = ()
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Ask(Protocol):
@@ -38,11 +44,37 @@ class Ask(Protocol):
 
 
 class PairwiseProtocol(Protocol):
-    """Optional attributes: `order_free` (True if one call settles both orders), `task` (what the model must
-    do; `chat` by default), `digest` (of its prompt, for the run's signature), `uses` (the placeholders that
-    reach the model), and `check(pair)`, which raises InputError for a pair that it cannot judge."""
+    """It may also have any attribute of `OptionalParts`."""
 
     @property
     def name(self) -> str: ...
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure: ...
+
+
+@dataclass(frozen=True, slots=True)
+class OptionalParts:
+    """What a protocol may say of itself, and what holds if it does not."""
+
+    order_free: bool = False
+    """One call settles both orders."""
+    task: Task = "chat"
+    """What its model must be able to do."""
+    digest: str | None = None
+    """Of its prompt, for the run's signature."""
+    uses: Collection[str] = ("criteria", "reference", "context")
+    """The placeholders that reach the model."""
+    check: Callable[[Pair], None] | None = None
+    """Raises InputError for a pair that it cannot judge, before any call."""
+
+    @classmethod
+    def of(cls, protocol: PairwiseProtocol) -> "OptionalParts":
+        stated: list[Any] = [getattr(protocol, each.name, each.default) for each in fields(cls)]
+        return cls(*stated)
+
+
+@runtime_checkable
+class TakesTemplate(Protocol):
+    """A protocol whose prompt `--template` can replace."""
+
+    def with_template(self, template: "Template") -> PairwiseProtocol: ...

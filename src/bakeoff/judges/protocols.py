@@ -8,7 +8,7 @@ from bakeoff.core import InputError
 from bakeoff.judges import verdict_forms as forms
 from bakeoff.judges.against_reference import AgainstReference
 from bakeoff.judges.completion import CompletionProtocol
-from bakeoff.judges.pairwise import PairwiseProtocol
+from bakeoff.judges.pairwise import PairwiseProtocol, TakesTemplate
 from bakeoff.judges.prompted import PromptedProtocol
 from bakeoff.judges.reward import RewardModel
 from bakeoff.judges.specialist import Specialist
@@ -91,10 +91,9 @@ def get_protocol(
         found = found.for_model(model)
     if template is None:
         return found
-    if not hasattr(found, "with_template"):
+    if not isinstance(found, TakesTemplate):
         raise InputError(f"The {found.name} protocol has no prompt for --template to replace.")
-    customised: PairwiseProtocol = found.with_template(template)
-    return customised
+    return found.with_template(template)
 
 
 def _by_name(text: str) -> PairwiseProtocol:

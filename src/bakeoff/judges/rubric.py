@@ -14,8 +14,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from bakeoff.core import Case, Failure, InputError, Message
-from bakeoff.judges.metrics.base import Better, Measured, Scale
+from bakeoff.core import Case, Criterion, Failure, InputError, Message
+from bakeoff.core.details import Better
+from bakeoff.judges.metrics.base import Measured, Scale
 from bakeoff.judges.pairwise import Ask
 from bakeoff.judges.rubric_reading import RATIONALE_KEYS, Questionnaire, key_of
 from bakeoff.judges.templates import (
@@ -32,7 +33,7 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
-class Criterion:
+class RubricItem:
     name: str
     description: str
     levels: Mapping[int, str] = field(default_factory=dict)
@@ -43,7 +44,7 @@ class Rubric:
     """With several criteria, each is a metric, and their mean is the one under the rubric's name."""
 
     name: str
-    criteria: tuple[Criterion, ...]
+    criteria: tuple[RubricItem, ...]
     scale: Scale
     needs: tuple[str, ...] = ("prompt",)
     uses: tuple[str, ...] = ("context", "reference")
@@ -183,7 +184,7 @@ def parse_rubric(content: Any, source: str = "The rubric", default_name: str = "
                     "Set `scale`."
                 )
     criteria = tuple(
-        Criterion(criterion, entry.description, dict(sorted(entry.levels.items())))
+        RubricItem(criterion, entry.description, dict(sorted(entry.levels.items())))
         for criterion, entry in file.criteria.items()
     )
     return Rubric(name, criteria, scale, file.needs, file.uses, file.instructions.strip())
@@ -225,10 +226,11 @@ def named_rubric(name: str) -> Rubric | None:
     return load_rubric(path) if path else None
 
 
-def criteria_text(name_or_text: str) -> str:
-    """What a pairwise judge is to go by: a built-in metric's criteria, or else the text unchanged."""
-    rubric = named_rubric(name_or_text)
+def criterion_from(name_or_words: str) -> Criterion:
+    """What a pairwise judge is to go by: a built-in metric's criteria, or else the words unchanged."""
+    rubric = named_rubric(name_or_words)
     if rubric is None:
-        return name_or_text
+        return Criterion(name_or_words, name_or_words)
     lines = [f"{each.name.replace('_', ' ').capitalize()}: {each.description}" for each in rubric.criteria]
-    return "\n".join([*lines, "Prefer the response that does better on this, and on nothing else."])
+    words = "\n".join([*lines, "Prefer the response that does better on this, and on nothing else."])
+    return Criterion(name_or_words, words, rubric.needs)

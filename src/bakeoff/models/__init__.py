@@ -2,6 +2,6 @@
 
 from bakeoff.models.base import CallError, Model, Reply, Request
 from bakeoff.models.function import cached
-from bakeoff.models.registry import ModelSpec, is_model_name, resolve
+from bakeoff.models.registry import ModelLike, is_model_name, resolve
 
-__all__ = ["CallError", "Model", "ModelSpec", "Reply", "Request", "cached", "is_model_name", "resolve"]
+__all__ = ["CallError", "Model", "ModelLike", "Reply", "Request", "cached", "is_model_name", "resolve"]

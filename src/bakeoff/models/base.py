@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
-from bakeoff.core import Cause, Message
+from bakeoff.core import Cause, Message, Response, ToolCall
 
 Task = Literal["chat", "complete", "score", "embed"]
 Finish = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A tool that a model is told it may call. Bakeoff runs none."""
+
+    name: str
+    description: str = ""
+    parameters: Mapping[str, Any] | None = None
+    """A JSON Schema."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +27,7 @@ class Request:
     """`complete` continues the one message's raw text. `score` rates the conversation, and `embed` embeds
     the one message; both answer in `Reply.values`."""
     schema: Mapping[str, Any] | None = None
-    """A JSON Schema for the reply. A wish: a server without structured output is asked without it."""
+    """A JSON Schema for the reply. A server without structured output is asked without it."""
     max_tokens: int | None = None
     temperature: float | None = None
     """Only ever what the user set."""
@@ -25,6 +35,11 @@ class Request:
     """Ask for temperature 0 where the model allows it, and go without where it does not."""
     accept_cut_off: bool = False
     """The start of the reply is all that is wanted, so running out of room is no failure."""
+    tools: tuple[Tool, ...] = ()
+    arguments: Mapping[str, Any] | None = None
+    """The case's columns that a user's function or service takes, as JSON values."""
+    options: tuple[str, ...] = ()
+    """Ask for the log probability that the reply begins with each of these, in `Reply.values`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +53,9 @@ class Reply:
     """Reasoning included."""
     cost: float | None = None
     """US dollars; 0 for a local model, None where the price is unknown."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    response: Response | None = None
+    """From a user's function or service that reports more than text."""
 
 
 class CallError(Exception):
@@ -74,3 +92,10 @@ class Model(Protocol):
         """US dollars for a call of this size, or None if unknown."""
 
     async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class RunsInProcess(Protocol):
+    """An optional part of a model. Such a model's calls wait for each other, so they have no time limit."""
+
+    in_process: bool

@@ -8,11 +8,11 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import TypeGuard, cast
 
 from bakeoff.core import InputError
-from bakeoff.models.address import Address, without_credentials
 from bakeoff.models.base import Model
 from bakeoff.models.function import FunctionModel
+from bakeoff.models.spec import ModelSpec, without_credentials
 
-ModelSpec = str | Model | Callable[[str], str] | Callable[[str], Awaitable[str]]
+ModelLike = str | Model | Callable[[str], str] | Callable[[str], Awaitable[str]]
 
 # Each is a class in the module of the provider's name.
 _BUILT_IN = {
@@ -38,7 +38,7 @@ _BRANDS = {
 _MEMBERS = ("name", "tasks", "concurrency", "open", "call", "price", "aclose")
 
 
-def resolve(spec: ModelSpec, *, trust_remote_code: bool = False) -> Model:
+def resolve(spec: ModelLike, *, trust_remote_code: bool = False) -> Model:
     """The model for `provider:name[@base-url]`, `embedded`, a function, or a `Model`. Calls nothing."""
     if isinstance(spec, str):
         return _named(spec.strip(), trust_remote_code)
@@ -79,24 +79,24 @@ def _named(text: str, trust_remote_code: bool) -> Model:
     if not is_model_name(text):
         raise _unknown(without_credentials(text))
     if text.lower() == "embedded":
-        return _built_in("embedded", "EmbeddedJudge")()
-    address = Address.parse(text)
-    if address.provider == "hf":
-        if address.url:
-            raise InputError(f"'{address}': hf: runs in this process. For a server, use vllm: or openai:.")
-        return _built_in("hf", "HubModel")(address.model, trust_remote_code=trust_remote_code)
-    if address.provider in _BUILT_IN:
-        return _built_in(address.provider, _BUILT_IN[address.provider])(address)
-    return _from_plugin(address)
+        return _built_in("local.embedded", "EmbeddedJudge")()
+    spec = ModelSpec.parse(text)
+    if spec.provider == "hf":
+        if spec.url:
+            raise InputError(f"'{spec}': hf: runs in this process. For a server, use vllm: or openai:.")
+        return _built_in("local.hf", "HubModel")(spec.model, trust_remote_code=trust_remote_code)
+    if spec.provider in _BUILT_IN:
+        return _built_in(f"providers.{spec.provider}", _BUILT_IN[spec.provider])(spec)
+    return _from_plugin(spec)
 
 
-def _from_plugin(address: Address) -> Model:
-    entry = _plugins()[address.provider]
+def _from_plugin(spec: ModelSpec) -> Model:
+    entry = _plugins()[spec.provider]
     try:
         factory = entry.load()
     except Exception as error:
         raise InputError(f"The provider '{entry.name}' ({entry.value}) failed to load: {error}") from error
-    model = factory(address.model, address.url)
+    model = factory(spec.model, spec.url)
     if not _is_model(model):
         missing = ", ".join(member for member in _MEMBERS if not hasattr(model, member))
         raise InputError(f"The provider '{entry.name}' ({entry.value}) gave a model without {missing}.")

@@ -1,48 +1,32 @@
-"""The stored form of cases and judgments. Keys may be added; none may change its meaning."""
+"""Declared types as JSON text, and back. A stored key may be added; none may change its meaning."""
 
 import json
-from base64 import b64decode, b64encode
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
 
-from bakeoff.core import Case, Cause, Failure, Image, Judgment, Message, Usage
+import msgspec
 
+from bakeoff.core import Cause, Failure, Judgment, Usage
 
-def encode_case(case: Case) -> str:
-    prompt: Any = case.prompt
-    if not isinstance(prompt, str):
-        prompt = [[turn.role, turn.content, _encode_images(turn.images)] for turn in prompt]
-    return json.dumps(
-        {
-            "id": case.id,
-            "prompt": prompt,
-            "responses": dict(case.responses),
-            "references": case.references,
-            "context": case.context,
-            "label": case.label,
-            "tags": case.tags,
-            "images": _encode_images(case.images),
-            "fields": dict(case.fields),
-        }
-    )
+T = TypeVar("T")
 
 
-def decode_case(text: str) -> Case:
-    body = json.loads(text)
-    prompt = body["prompt"]
-    if not isinstance(prompt, str):
-        prompt = tuple(Message(role, content, _decode_images(images)) for role, content, images in prompt)
-    return Case(
-        id=body["id"],
-        prompt=prompt,
-        responses=body["responses"],
-        references=tuple(body["references"]),
-        context=body["context"],
-        label=body["label"],
-        tags=tuple(body["tags"]),
-        images=_decode_images(body["images"]),
-        fields=body["fields"],
-    )
+def encode(value: object) -> str:
+    # The standard library writes the text: msgspec refuses half of a surrogate pair, which a reply can hold.
+    return json.dumps(msgspec.to_builtins(value, enc_hook=_built_in))
+
+
+def decode(text: str, kind: type[T]) -> T:
+    return msgspec.convert(json.loads(text), kind)
+
+
+def as_json(value: object) -> Any:
+    """The value as it would be read back from a JSON file."""
+    return json.loads(encode(value))
+
+
+def _built_in(value: Any) -> object:
+    return dict(value) if isinstance(value, Mapping) else value.tolist()  # NumPy's numbers
 
 
 def encode_judgments(judgments: Iterable[Judgment]) -> str:
@@ -50,20 +34,13 @@ def encode_judgments(judgments: Iterable[Judgment]) -> str:
 
 
 def decode_judgments(text: str) -> tuple[Judgment, ...]:
+    """Types go unchecked, since a plug-in's verdict is stored as it was given."""
     return tuple(_decode_judgment(body) for body in json.loads(text))
 
 
-def _decode_judgment(body: dict[str, Any]) -> Judgment:
+def _decode_judgment(body: Any) -> Judgment:
     if failure := body["failure"]:
         body["failure"] = Failure(Cause(failure["cause"]), failure["message"], failure["raw"])
     body["reasons"] = tuple(body["reasons"])
     body["usage"] = Usage(**body["usage"])
     return Judgment(**body)
-
-
-def _encode_images(images: Iterable[Image]) -> list[list[str]]:
-    return [[image.media_type, b64encode(image.data).decode()] for image in images]
-
-
-def _decode_images(images: list[list[str]]) -> tuple[Image, ...]:
-    return tuple(Image(media_type, b64decode(data)) for media_type, data in images)

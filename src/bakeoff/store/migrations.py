@@ -1,11 +1,15 @@
 """The workspace's schema. A released migration never changes: add a new one at the end."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from bakeoff.core import WorkspaceError
+from bakeoff.store import to_format_2
 
-MIGRATIONS: dict[str, tuple[str, ...]] = {
+Step = str | Callable[[sqlite3.Connection], None]
+
+MIGRATIONS: dict[str, tuple[Step, ...]] = {
     "calls_runs_and_labels": (
         # A key has several replies when earlier ones were unusable: each was paid for, so each is kept.
         "CREATE TABLE replies (key BLOB NOT NULL, body TEXT NOT NULL)",
@@ -33,6 +37,14 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             id TEXT, keys BLOB
         )""",
     ),
+    "responses_criteria_groups_names_and_labellers": (
+        "ALTER TABLE runs ADD COLUMN name TEXT",
+        "ALTER TABLE runs ADD COLUMN parent TEXT",
+        "ALTER TABLE labels ADD COLUMN author TEXT",
+        "ALTER TABLE labels ADD COLUMN run TEXT",
+        "CREATE INDEX runs_by_name ON runs (name)",
+        to_format_2.rewrite,
+    ),
 }
 
 
@@ -50,10 +62,13 @@ def refuse_newer(connection: sqlite3.Connection, home: Path) -> None:
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """Apply what is missing. Call it inside a write transaction, so that only one process does."""
+    """Apply what is missing. Call it inside a write transaction, so that it is whole or undone."""
     connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT NOT NULL, applied TEXT NOT NULL)")
     for name in list(MIGRATIONS)[version_of(connection) :]:
-        for statement in MIGRATIONS[name]:
-            connection.execute(statement)
+        for step in MIGRATIONS[name]:
+            if isinstance(step, str):
+                connection.execute(step)
+            else:
+                step(connection)
         connection.execute("INSERT INTO migrations VALUES (?, datetime('now'))", (name,))
     connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

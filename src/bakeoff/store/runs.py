@@ -4,22 +4,27 @@ import json
 import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
-from bakeoff.core import InputError, Row, Run
-from bakeoff.store.codec import decode_case, decode_judgments, encode_case, encode_judgments
+from bakeoff.core import Case, CaseFacts, Details, InputError, Row, Run, Stop
+from bakeoff.core.spending import Spending
+from bakeoff.store.codec import decode, decode_judgments, encode, encode_judgments
 from bakeoff.store.database import Database
+
+T = TypeVar("T")
+Facts = TypeVar("Facts", bound=CaseFacts)
 
 SILENT_SECONDS = 20
 """A running job saves itself about once a second. One that has not for this long was killed."""
 
-INTERRUPTED = {"cause": "interrupted", "message": "It was interrupted."}
+INTERRUPTED = Stop("interrupted", "It was interrupted.")
 
-_RUNS = (
-    "SELECT id, job, created, status, source, cases, signature, details, finished, spending, stop, heartbeat "
-    "FROM runs"
+_COLUMNS = (
+    "id, job, created, status, source, cases, signature, details, finished, spending, stop, name, parent, "
+    "heartbeat"
 )
-_NOT_DERIVED = "WHERE json_extract(details, '$.parent') IS NULL ORDER BY rowid DESC"
+_RUNS = f"SELECT {_COLUMNS} FROM runs"
+_LISTED = "WHERE parent IS NULL ORDER BY rowid DESC"
 _ROWS = (
     "SELECT position, body, judgments, facts FROM results JOIN cases ON digest = case_digest WHERE run = ?"
 )
@@ -29,92 +34,96 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, run: Run, rows: Iterable[Row] = ()) -> None:
+    def save(self, run: Run, rows: Iterable[Row[CaseFacts]] = ()) -> None:
         """Store the run's state and add rows to it, all or nothing."""
+        values = (
+            *(run.id, run.job, run.created, run.status, run.source, run.cases),
+            *(encode(run.signature), encode(run.details), run.finished),
+            *(encode(run.spending), encode(run.stop), run.name, run.parent, time.time()),
+        )
         with self._database.transaction():
             for row in rows:
                 self._add_row(run.id, row)
             self._database.run(
-                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+                f"INSERT INTO runs ({_COLUMNS}) VALUES ({', '.join('?' * len(values))}) "
+                "ON CONFLICT (id) DO UPDATE SET "
                 "status = excluded.status, cases = excluded.cases, details = excluded.details, "
                 "finished = excluded.finished, spending = excluded.spending, stop = excluded.stop, "
                 "heartbeat = excluded.heartbeat",
-                (
-                    *(run.id, run.job, run.created, run.status, run.source, run.cases),
-                    *(json.dumps(run.signature), json.dumps(run.details), run.finished),
-                    *(json.dumps(run.spending), json.dumps(run.stop), time.time()),
-                ),
+                values,
             )
 
-    def _add_row(self, run_id: str, row: Row) -> None:
-        body = encode_case(row.case)
+    def _add_row(self, run_id: str, row: Row[CaseFacts]) -> None:
+        body = encode(row.case)
         digest = sha256(body.encode()).digest()
         self._database.run("INSERT OR IGNORE INTO cases VALUES (?, ?)", (digest, body))
         self._database.run(
             "INSERT INTO results VALUES (?, ?, ?, ?, ?)",
-            (run_id, row.position, digest, json.dumps(row.facts), encode_judgments(row.judgments)),
+            (run_id, row.position, digest, encode(row.facts), encode_judgments(row.judgments)),
         )
 
     def all(self) -> list[Run]:
         """Newest first, less those that are a view of another run."""
-        return [_run(*found) for found in self._database.run(f"{_RUNS} {_NOT_DERIVED}")]
+        return [_run(*found) for found in self._database.run(f"{_RUNS} {_LISTED}")]
 
     def get(self, name: str) -> Run:
-        """The run with this id, or the newest for `last`."""
-        found = (
-            self._database.run(f"{_RUNS} {_NOT_DERIVED} LIMIT 1")
-            if name == "last"
-            else self._database.run(f"{_RUNS} WHERE id = ?", (name,))
-        )
+        """The run with this id, the newest of this name, or the newest of all for `last`."""
+        if name == "last":
+            found = self._database.run(f"{_RUNS} {_LISTED} LIMIT 1")
+        else:
+            query = f"{_RUNS} WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC, rowid DESC LIMIT 1"
+            found = self._database.run(query, (name,))
         if not found:
             what = "no runs yet" if name == "last" else f"no run {name!r}"
             raise InputError(f"The workspace {self._database.home} has {what}. `bakeoff runs` lists them.")
         return _run(*found[0])
 
-    def rows(self, run_id: str) -> Iterator[Row]:
+    def rows(self, run_id: str, kind: type[Facts]) -> Iterator[Row[Facts]]:
         """In input order, one at a time."""
         for found in self._database.stream(f"{_ROWS} ORDER BY position", (run_id,)):
-            yield _row(*found)
+            yield _row(kind, *found)
 
-    def row(self, run_id: str, position: int) -> Row | None:
+    def row(self, run_id: str, position: int, kind: type[Facts]) -> Row[Facts] | None:
         found = self._database.run(f"{_ROWS} AND position = ?", (run_id, position))
-        return _row(*found[0]) if found else None
+        return _row(kind, *found[0]) if found else None
 
-    def facts(self, run_id: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    def facts(self, run_id: str, kind: type[T]) -> Iterator[tuple[int, T]]:
         """Each row's position and facts, in input order."""
         query = "SELECT position, facts FROM results WHERE run = ? ORDER BY position"
         for position, facts in self._database.stream(query, (run_id,)):
-            yield position, json.loads(facts)
+            yield position, decode(facts, kind)
+
+    def some_facts(self, run_id: str, *paths: str) -> list[list[Any]]:
+        """Of each row's facts, the values at two or more JSON paths. Several times quicker than all."""
+        query = f"SELECT json_extract(facts, {', '.join('?' * len(paths))}) FROM results WHERE run = ?"
+        found = self._database.run(query, (*paths, run_id))
+        values: list[list[Any]] = json.loads(f"[{','.join(each for (each,) in found)}]")
+        return values
 
     def first_positions(self, run_id: str, limit: int) -> list[int]:
         query = "SELECT position FROM results WHERE run = ? ORDER BY position LIMIT ?"
         return [position for (position,) in self._database.run(query, (run_id, limit))]
 
-    def scores(self, run_id: str) -> list[dict[str, Any]]:
-        """Of each row's facts, `score` and `draw` alone. Several times quicker than all of them."""
-        query = "SELECT json_extract(facts, '$.score', '$.draw') FROM results WHERE run = ?"
-        pairs = json.loads(f"[{','.join(pair for (pair,) in self._database.run(query, (run_id,)))}]")
-        return [{"score": score, "draw": draw} for score, draw in pairs]
-
-    def attach(self, run_id: str, name: str, value: Any) -> None:
-        """Keep a JSON value with the run, in place of any of that name."""
+    def attach(self, run_id: str, name: str, value: object) -> None:
+        """Keep a value with the run, in place of any of that name."""
         self._database.run(
-            "INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", (run_id, name, json.dumps(value))
+            "INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", (run_id, name, encode(value))
         )
 
-    def attachment(self, run_id: str, name: str) -> Any:
-        """The value attached under this name, or None."""
+    def attachment(self, run_id: str, name: str, kind: type[T]) -> T | None:
         found = self._database.run("SELECT body FROM attachments WHERE run = ? AND name = ?", (run_id, name))
-        return json.loads(found[0][0]) if found else None
+        return decode(found[0][0], kind) if found else None
 
 
-def _row(position: int, case: str, judgments: str, facts: str) -> Row:
-    return Row(position, decode_case(case), decode_judgments(judgments), json.loads(facts))
+def _row(kind: type[Facts], position: int, case: str, judgments: str, facts: str) -> Row[Facts]:
+    return Row(position, decode(case, Case), decode_judgments(judgments), decode(facts, kind))
 
 
 def _run(*columns: Any) -> Run:
-    run_id, job, created, status, source, cases, signature, details, finished, spending, stop, beat = columns
-    killed = status == "running" and time.time() - beat > SILENT_SECONDS
+    run_id, job, created, status, source, cases, signature, details, finished, spending, *rest = columns
+    stop, name, parent, heartbeat = rest
+    killed = status == "running" and time.time() - heartbeat > SILENT_SECONDS
+    stored_stop = None if stop == "null" else decode(stop, Stop)
     return Run(
         id=run_id,
         job=job,
@@ -123,8 +132,10 @@ def _run(*columns: Any) -> Run:
         source=source,
         cases=cases,
         signature=json.loads(signature),
-        details=json.loads(details),
+        details=decode(details, Details),
         finished=finished,
-        spending=json.loads(spending),
-        stop=INTERRUPTED if killed else json.loads(stop),
+        spending=decode(spending, Spending),
+        stop=INTERRUPTED if killed else stored_stop,
+        name=name,
+        parent=parent,
     )

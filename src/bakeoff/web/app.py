@@ -13,8 +13,9 @@ from starlette.types import ASGIApp
 
 from bakeoff.core import BakeoffError, InputError
 from bakeoff.display.html import stylesheet
-from bakeoff.jobs.reasons import edits
-from bakeoff.jobs.reasons.themes import themes_of
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.themes import edits
+from bakeoff.runs.themes.explaining import themes_of
 from bakeoff.web import files, labelling, pages
 from bakeoff.web.guard import Access, Guard
 from bakeoff.web.library import Library, OpenRun
@@ -62,10 +63,13 @@ def _changing(change: Change) -> Callable[[Request], Awaitable[Response]]:
 
 
 def _edit_themes(opened: OpenRun, form: Mapping[str, str]) -> None:
-    result, action, title = opened.result, form.get("action"), form.get("title", "")
+    action, title = form.get("action"), form.get("title", "")
     if action == "find":
         opened.find_themes()
         return
+    result = opened.result
+    if not isinstance(result, PairResult):
+        raise InputError("Only a comparison has themes.")
     theme, into = (int(form[key]) if form.get(key, "").isdecimal() else -1 for key in ("theme", "into"))
     # Themes go by their place, which another tab's edit may have changed.
     if action != "add" and form.get("of") != str(len(themes_of(result).titles)):

@@ -1,6 +1,6 @@
 """One case, as the table and its panel show it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,24 +9,26 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from bakeoff.analysis.outcomes import lead_of
 from bakeoff.core import Image, Judgment, Row
+from bakeoff.core.details import DeclaredField
 from bakeoff.display.blocks import Example, Passage
+from bakeoff.formats.comparator import CHUNKS
 from bakeoff.formats.images import image_of
 from bakeoff.formats.values import CellError
-from bakeoff.jobs.exchange.comparator_import import CHUNKS, USUAL_AXIS
-from bakeoff.jobs.fields import Field, as_words
-from bakeoff.jobs.result import Result
+from bakeoff.runs.fields import Field, as_words
+from bakeoff.runs.result import Result
 from bakeoff.web import facets
 from bakeoff.web.snapshot import value_of
 from bakeoff.web.state import State
 from bakeoff.web.text import Highlighter, as_diff, as_markdown, as_raw
 from bakeoff.web.theme_index import ThemeIndex
 
-_CHARACTERS_A_LINE = 70
+_CHARACTERS_PER_LINE = 70
 _REMARKS_IN_THE_TABLE = 3
 
 
-def images_of(row: Row, fields: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, Image]]:
+def images_of(row: Row[Any], fields: Sequence[DeclaredField]) -> Iterator[tuple[str, Image]]:
     """Each with the column that it belongs in. `fields` are those that an imported file declared."""
     yield from (("prompt", image) for turn in row.case.messages for image in turn.images)
     chunks = row.case.fields.get(CHUNKS) if isinstance(row.case.fields.get(CHUNKS), dict) else {}
@@ -36,21 +38,19 @@ def images_of(row: Row, fields: Sequence[Mapping[str, Any]]) -> Iterator[tuple[s
         for each in (chunks or {}).get(f"output_text_{x}", ())
         if each["type"] != "text"
     ]
-    encoded += [
-        (f"field:{x['name']}", row.case.fields.get(x["name"])) for x in fields if x["type"] == "image_byte"
-    ]
+    encoded += [(f"field:{x.name}", row.case.fields.get(x.name)) for x in fields if x.type == "image_byte"]
     for column, data in encoded:
         with suppress(CellError):
             if data:
                 yield column, image_of({"bytes": data.rpartition(",")[2] or "="}, Path())
 
 
-class Painter:
+class CaseRenderer:
     """What all the cases of one page share."""
 
     def __init__(self, result: Result, state: State, themes: ThemeIndex | None = None) -> None:
         self.result, self.state, self.themes = result, state, themes
-        self.axis = result.run.details.get("axis", USUAL_AXIS)
+        self.axis = result.run.details.imported.axis
         self._highlighters: dict[str, Highlighter] = {}
 
     def highlighter(self, column: str) -> Highlighter:
@@ -63,19 +63,19 @@ class Painter:
             self._highlighters[column] = Highlighter(patterns or own, any_case=bool(patterns))
         return self._highlighters[column]
 
-    def case(self, row: Row, *, whole: bool = False) -> "ShownCase":
-        return ShownCase(self, row, None if whole else self.state.lines * _CHARACTERS_A_LINE)
+    def case(self, row: Row[Any], *, whole: bool = False) -> "ShownCase":
+        return ShownCase(self, row, None if whole else self.state.lines * _CHARACTERS_PER_LINE)
 
 
 class ShownCase:
-    def __init__(self, painter: Painter, row: Row, length: int | None) -> None:
-        self._painter, self._state, self._length = painter, painter.state, length
-        self.row, self.case, self.run_id = row, row.case, painter.result.run.id
+    def __init__(self, renderer: CaseRenderer, row: Row[Any], length: int | None) -> None:
+        self._renderer, self._state, self._length = renderer, renderer.state, length
+        self.row, self.case, self.run_id = row, row.case, renderer.result.run.id
 
     def text(self, text: str | None, column: str, *, raw: bool = False) -> Markup:
         if text is None:
             return Markup('<span class="muted">(missing)</span>')
-        highlighter = self._painter.highlighter(column)
+        highlighter = self._renderer.highlighter(column)
         shown = text if self._length is None else highlighter.preview(text, self._length)
         # A function's pattern is often about the very marks that rendering removes.
         plain = (
@@ -88,7 +88,7 @@ class ShownCase:
     @cached_property
     def responses(self) -> dict[str, Markup]:
         a, b = self.case.responses["a"], self.case.responses["b"]
-        highlighted = self._painter.highlighter("a") or self._painter.highlighter("b")
+        highlighted = self._renderer.highlighter("a") or self._renderer.highlighter("b")
         if self._state.text in ("diff", "overlap") and a is not None and b is not None and not highlighted:
             cut = self._length and 2 * self._length
             return dict(
@@ -103,22 +103,22 @@ class ShownCase:
     @cached_property
     def _image_columns(self) -> list[str]:
         return [
-            column for column, _ in images_of(self.row, self._painter.result.run.details.get("fields", ()))
+            column for column, _ in images_of(self.row, self._renderer.result.run.details.imported.fields)
         ]
 
     def verdict(self, score: float | None, threshold: float) -> tuple[str, str, str]:
         """A tone, words, and the score on the file's own scale."""
         if score is None:
             return "bad", "Failed", ""
-        number = f"{score + self._painter.axis['middle']:.2f}"
-        if abs(score) <= threshold:
+        number = f"{score + self._renderer.axis.middle:.2f}"
+        if not lead_of(score, threshold):
             return "neutral", "Similar" if score else "Tie", number
         return ("a", "A is better", number) if score > 0 else ("b", "B is better", number)
 
     @cached_property
     def _rating_bins(self) -> facets.Facet:
         return facets.score_bins(
-            np.array([each.score for each in self.row.judgments], float), self._painter.axis
+            np.array([each.score for each in self.row.judgments], float), self._renderer.axis
         )
 
     def rating_bars(self) -> list[tuple[str, int, str]]:
@@ -149,10 +149,10 @@ class ShownCase:
 
     def reasons(self) -> list[tuple[Markup, list[int]]]:
         """Each phrase, with the themes that it is in."""
-        themes, score = self._painter.themes, self.row.facts["score"]
-        if not themes or score is None or abs(score) <= self._state.threshold:
+        themes, score = self._renderer.themes, self.row.facts.score
+        if not themes or not lead_of(score, self._state.threshold):
             return []
-        marked = self._painter.highlighter("reasons").marked
+        marked = self._renderer.highlighter("reasons").marked
         return [
             (marked(phrase), [place for place, value in enumerate(near) if value >= self._state.similarity])
             for phrase, near in themes.themes.of_case(self.row.position)
@@ -171,13 +171,13 @@ class ShownCase:
 
     @cached_property
     def example(self) -> Example:
-        return self._painter.result.describe(self.row)
+        return self._renderer.result.describe(self.row)
 
     def passages(self, passages: Sequence[Passage], most: int = _REMARKS_IN_THE_TABLE) -> Sequence[Passage]:
         """In the table, a few. Under a filter such as `wrong: NAME`, those about others go last."""
         if self._length is None:
             return passages
-        marks = self._painter.result.marks(self.row.facts)
+        marks = self._renderer.result.marks(self.row.facts)
         name = self._state.filters.get("mark", marks[0] if marks else "").partition(": ")[2]
         return sorted(
             passages, key=lambda each: name not in each.title and each.title not in ("Label", "Key")

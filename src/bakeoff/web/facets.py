@@ -1,7 +1,7 @@
 """Ways to split a run's cases. Each bar of a chart is one value of a facet, and can be a filter."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.jobs.fields import as_words
+from bakeoff.core.details import Axis
+from bakeoff.runs.fields import as_words
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -101,12 +102,12 @@ def histogram(
     return Facet(key, title, labels, cases, codes, tone, numbers=numbers, span=span)
 
 
-def score_bins(scores: Floats, axis: Mapping[str, float]) -> Facet:
+def score_bins(scores: Floats, axis: Axis) -> Facet:
     """From B's end to A's. An edge is in the bin nearer the middle, as a score at the threshold is a tie."""
-    step, reach = axis["step"], int(axis["bins"]) // 2
+    step, reach = axis.step, axis.bins // 2
     cases = np.flatnonzero(~np.isnan(scores))
     steps = np.minimum(np.ceil((np.abs(scores[cases]) / step - 0.5).round(9)), reach)
-    labels = [f"{axis['middle'] + step * place:.4g}" for place in range(-reach, reach + 1)]
+    labels = [f"{axis.middle + step * place:.4g}" for place in range(-reach, reach + 1)]
     codes = (reach + np.sign(scores[cases]) * steps).astype(np.int64)
     return Facet(
         "score",

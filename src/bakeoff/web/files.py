@@ -13,7 +13,7 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 
 from bakeoff.core import InputError
 from bakeoff.formats import UPLOAD_BYTES, limits, write_records
-from bakeoff.jobs.exchange.importing import import_path
+from bakeoff.interop.importing import import_path
 from bakeoff.web.pages import library_of, render, run_of
 from bakeoff.web.selection import Selection
 from bakeoff.web.state import State

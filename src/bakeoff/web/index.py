@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.jobs.exchange.comparator_import import USUAL_AXIS
-from bakeoff.jobs.fields import Field, as_words
-from bakeoff.jobs.result import Result
+from bakeoff.analysis.outcomes import outcomes_of
+from bakeoff.runs.fields import Field, as_words
+from bakeoff.runs.result import Result
 from bakeoff.web import facets
 from bakeoff.web.facets import Chart, Facet, Floats
 from bakeoff.web.matcher import Matcher
@@ -23,28 +23,24 @@ class Index:
         self.snapshot = Snapshot(result, matcher)
         values = self.snapshot.values
         self.size = len(self.snapshot.positions)
-        self.scores = np.array(values["score"], float)
-        self.score_bins = facets.score_bins(self.scores, result.run.details.get("axis", USUAL_AXIS))
-        self.tags = facets.categories("tag", "Tag", values["tags"])
-        self.marks = facets.categories("mark", "Marked", values["marks"])
+        self.scores = np.array(values.scores, float)
+        self.score_bins = facets.score_bins(self.scores, result.run.details.imported.axis)
+        self.tags = facets.categories("tag", "Tag", values.tags)
+        self.marks = facets.categories("mark", "Marked", values.marks)
         self.sort_keys: dict[str, Floats] = {
             "score": self.scores,
-            "tags": _ranks(map(", ".join, values["tags"])),
+            "tags": _ranks(map(", ".join, values.tags)),
         }
         self.charts: list[Chart] = []
-        for name in values["numbers"][0] if self.size else ():
-            self.charts.append(
-                self._numbers(f"number:{name}", name, [each[name] for each in values["numbers"]])
-            )
+        for name in values.numbers[0] if self.size else ():
+            self.charts.append(self._numbers(f"number:{name}", name, [each[name] for each in values.numbers]))
         for field in self.snapshot.fields:
-            if field.name in values["by_field"]:
-                self._add(field, values["by_field"][field.name])
+            if field.name in values.by_field:
+                self._add(field, values.by_field[field.name])
         self.function_chart = lru_cache(maxsize=32)(self._function_chart)
 
     def outcomes(self, threshold: float) -> Facet:
-        codes = np.select(
-            [np.isnan(self.scores), self.scores > threshold, self.scores < -threshold], [3, 0, 2], 1
-        )
+        codes = np.nan_to_num(2 - 2 * outcomes_of(self.scores, threshold), nan=OUTCOMES.index("Failed"))
         return facets.coded("outcome", "Outcome", OUTCOMES, codes)
 
     def _numbers(self, key: str, title: str, values: Sequence[Any]) -> Chart:

@@ -13,7 +13,7 @@ from typing import Self
 import uvicorn
 
 from bakeoff.core import InputError
-from bakeoff.jobs.result import Result, load
+from bakeoff.runs.result import Result, load
 from bakeoff.store import Workspace, default_home
 from bakeoff.web.app import make_app
 from bakeoff.web.guard import Access
@@ -105,7 +105,7 @@ def view(
 def find_result(name: str) -> Result:
     path = Path(name)
     if name != "last" and (path.exists() or path.suffix):
-        from bakeoff.jobs.exchange.importing import import_path
+        from bakeoff.interop.importing import import_path
 
         return import_path(path, reuse=True)
     return load(name)

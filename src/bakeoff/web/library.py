@@ -4,10 +4,13 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
+from bakeoff.analysis.themes.themes import Themes
 from bakeoff.core import BakeoffError, Run
 from bakeoff.display.blocks import Block
-from bakeoff.jobs.reasons.themes import Themes, stored_themes, themes_of
-from bakeoff.jobs.result import result_of
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.result import result_of
+from bakeoff.runs.themes.explaining import themes_of
+from bakeoff.runs.themes.stored import stored_themes
 from bakeoff.store import Workspace
 from bakeoff.web.index import Index
 from bakeoff.web.matcher import Matcher
@@ -44,16 +47,19 @@ class OpenRun:
         """None while they are still to be found."""
         with self._building:
             if self._themes is None:
-                run = self.result.run
-                has_none = run.job != "compare" or run.status == "running" or self.theme_problem
-                if themes := Themes() if has_none else stored_themes(self.result):
+                result, themes = self.result, None
+                if not isinstance(result, PairResult) or result.run.status == "running" or self.theme_problem:
+                    themes = Themes()
+                else:
+                    themes = stored_themes(result)
+                if themes:
                     self._themes = ThemeIndex(themes, self.index.snapshot.positions)
             return self._themes
 
     def find_themes(self) -> None:
         with self.editing:
             try:
-                if self.result.run.job == "compare":
+                if isinstance(self.result, PairResult):
                     themes_of(self.result)
             except BakeoffError as error:  # the rest of the page stands without them
                 self.theme_problem = str(error)

@@ -13,7 +13,7 @@ from typing import Any
 from bakeoff.core import InputError
 
 SECONDS = 20.0
-SECONDS_A_GIGABYTE = 40.0
+SECONDS_PER_GIGABYTE = 40.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Matcher:
                 )
             worker = self._worker
             assert worker.stdin and worker.stdout
-            limit = threading.Timer(SECONDS + SECONDS_A_GIGABYTE * size / 1e9, worker.kill)
+            limit = threading.Timer(SECONDS + SECONDS_PER_GIGABYTE * size / 1e9, worker.kill)
             limit.daemon = True
             limit.start()
             try:

@@ -12,11 +12,10 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from bakeoff.core import InputError
 from bakeoff.display import html
 from bakeoff.display.blocks import Block, Headline, Note, Table
-from bakeoff.jobs.compare.findings import side_name
-from bakeoff.jobs.compare.result import CompareResult
-from bakeoff.jobs.fields import Field, as_words, fields_of
-from bakeoff.jobs.rank.result import RankResult
-from bakeoff.web.cases import Painter, images_of
+from bakeoff.runs.common_blocks import side_name
+from bakeoff.runs.fields import Field, as_words, fields_of
+from bakeoff.runs.pairwise.result import HasPairings, PairResult
+from bakeoff.web.cases import CaseRenderer, images_of
 from bakeoff.web.facets import number_text
 from bakeoff.web.library import MOST_CASES_TO_WAIT_FOR, Library, OpenRun
 from bakeoff.web.selection import Selection, search_title
@@ -52,7 +51,9 @@ def summary(request: Request) -> Response:
     run.forget_summary()  # labels and audits change it
     with run.editing:
         blocks = run.result.shown()
-    return render("summary.html", run=run.result.run, blocks=blocks)
+    return render(
+        "summary.html", run=run.result.run, paired=isinstance(run.result, PairResult), blocks=blocks
+    )
 
 
 def cases(request: Request) -> Response:
@@ -67,10 +68,10 @@ def cases(request: Request) -> Response:
         values = {"positions": first, "listed": run.finished, "fields": fields_of(result, first), "page": 1}
         values |= {"selection": None, "pages": 1, "function_values": {}, "top": [result.quick_headline()]}
     selection = values["selection"]
-    painter = Painter(result, state, selection.themes if selection else None)
+    renderer = CaseRenderer(result, state, selection.themes if selection else None)
     remote_images = request.cookies.get("bakeoff-images") == run.id
     request.state.images = "https: http: data:" if remote_images else ""
-    if isinstance(result, CompareResult):
+    if isinstance(result, PairResult):
         values["names"] = {side: side_name(run.details, side) for side in "ab"}
         if state.opened in (result.facts if state.opened >= 0 else ()):
             values["label"] = result.labels.latest().get(state.opened)
@@ -78,11 +79,12 @@ def cases(request: Request) -> Response:
         "cases.html",
         **values,
         run=run,
+        paired=isinstance(result, PairResult),
         state=state,
-        cases=[painter.case(row) for row in result.rows(values["positions"])],
-        opened=next((painter.case(row, whole=True) for row in result.rows([state.opened])), None),
-        columns=_columns(values["fields"], run.job == "compare"),
-        sidebar=selection and Sidebar(selection, state, painter.axis["middle"]),
+        cases=[renderer.case(row) for row in result.rows(values["positions"])],
+        opened=next((renderer.case(row, whole=True) for row in result.rows([state.opened])), None),
+        columns=_columns(values["fields"], isinstance(result, PairResult)),
+        sidebar=selection and Sidebar(selection, state, renderer.axis.middle),
         theme_problem=opened.theme_problem,
         remote_images=remote_images,
         text_modes=TEXT_MODES,
@@ -115,14 +117,14 @@ def _explored(opened: OpenRun, state: State) -> dict[str, Any]:
             for each in shown
             if each.name in selection.functions
         },
-        "top": _top(opened.blocks(), result.run.job),
+        "top": _top(opened.blocks(), result.leading_tables),
     }
 
 
-def _top(blocks: Sequence[Block], job: str) -> list[Block]:
+def _top(blocks: Sequence[Block], tables: int) -> list[Block]:
     """The verdict and warnings. A comparison has its charts beside it; other jobs, their main tables."""
     verdict = [x for x in blocks if isinstance(x, Headline) or (isinstance(x, Note) and x.warning)]
-    return [*verdict, *[x for x in blocks if isinstance(x, Table)][: {"compare": 0, "rank": 2}.get(job, 1)]]
+    return [*verdict, *[x for x in blocks if isinstance(x, Table)][:tables]]
 
 
 def _columns(fields: Iterable[Field], is_comparison: bool) -> dict[str, tuple[str, bool]]:
@@ -146,7 +148,7 @@ def _columns(fields: Iterable[Field], is_comparison: bool) -> dict[str, tuple[st
 def image(request: Request) -> Response:
     result = run_of(request).result
     rows = result.rows([min(request.path_params["position"], 2**62)])
-    images = [found for row in rows for _, found in images_of(row, result.run.details.get("fields", ()))]
+    images = [found for row in rows for _, found in images_of(row, result.run.details.imported.fields)]
     if request.path_params["number"] >= len(images):
         raise InputError("There is no such image.")
     chosen = images[request.path_params["number"]]
@@ -155,7 +157,7 @@ def image(request: Request) -> Response:
 
 def pairing(request: Request) -> Response:
     opened = run_of(request)
-    if not isinstance(opened.result, RankResult):
+    if not isinstance(opened.result, HasPairings):
         raise InputError("Only a ranking has pairings.")
     with opened.editing:
         comparison = opened.result.comparison(request.path_params["a"], request.path_params["b"])

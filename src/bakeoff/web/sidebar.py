@@ -1,23 +1,45 @@
 """The charts beside the table, as values for the templates to draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from bakeoff.analysis.outcomes import lead_of, outcomes_of
+from bakeoff.analysis.tallies import winner_by_rate_of_a
 from bakeoff.core import Estimate
 from bakeoff.display.blocks import Interval, Tone
 from bakeoff.stats.intervals import mean, win_rate
 from bakeoff.stats.slices import slice_rates
-from bakeoff.web.facets import Chart, Facet, Floats, Mask
+from bakeoff.web.facets import Chart, Facet, Mask
 from bakeoff.web.selection import Selection
 from bakeoff.web.state import FILTER, State
 
 MOST_BARS = 30
 FIRST_TAGS, MOST_TAGS = 10, 200
 
-Json = dict[str, Any]
+_TONES: dict[int, Tone] = {1: "a", 0: "neutral", -1: "b"}
+
+
+@dataclass(frozen=True, slots=True)
+class TagRow:
+    name: str
+    tally: list[int]
+    link: str
+    selected: bool
+    rate: Interval | None = None
+    mean: Interval | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ThemeRow:
+    place: int
+    title: str
+    a: int
+    b: int
+    link: str
+    selected: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,18 +92,16 @@ class Sidebar:
     def scores(self) -> Series:
         facet, threshold = self._index.score_bins, self._state.threshold
         centres = (float(label) - self._middle for label in facet.labels)
-        drawn = self.series(
-            facet, ["a" if x > threshold else "b" if x < -threshold else "neutral" for x in centres]
-        )
+        drawn = self.series(facet, [_TONES[lead_of(centre, threshold)] for centre in centres])
         average = None if drawn.mean is None else drawn.mean + self._middle
         if self._state.is_on("a_left", True):
             return Series(facet, drawn.bars[::-1], average, 1 - drawn.mean_at)
         return Series(facet, drawn.bars, average, drawn.mean_at)
 
-    def tags(self) -> tuple[list[Json], int]:
+    def tags(self) -> tuple[list[TagRow], int]:
         """A row for all cases and one for each tag that is shown; and how many tags there are."""
         facet, within = self._index.tags, self._selection.without("tag")
-        outcomes: Floats = np.array([1, 0.5, 0, np.nan])[self._selection.outcomes.codes]
+        outcomes = outcomes_of(self._index.scores, self._state.threshold)
         counts = facet.counts(within)
         largest = sorted((code for code, count in enumerate(counts) if count), key=lambda code: -counts[code])
         members = {
@@ -100,32 +120,29 @@ class Sidebar:
         ]
         order = self._state["tag_sort"]
         if order == "name":
-            rows.sort(key=lambda row: row["name"].casefold())
-        elif order in ("mean", "rate"):
-            rows.sort(key=lambda row: -row[order].value if row[order] else np.inf)
+            rows.sort(key=lambda row: row.name.casefold())
+        elif order == "mean":
+            rows.sort(key=lambda row: -row.mean.value if row.mean else np.inf)
+        elif order == "rate":
+            rows.sort(key=lambda row: -row.rate.value if row.rate else np.inf)
         overall = None if np.isnan(outcomes[within]).all() else win_rate(outcomes[within])
-        every = self._tag_row("", within, overall, bool(overall and not overall.low <= 0.5 <= overall.high))
+        every = self._tag_row("", within, overall, bool(winner_by_rate_of_a(overall)))
         return [every, *rows[: None if self._state.is_on("all_tags", False) else FIRST_TAGS]], len(largest)
 
-    def _tag_row(self, name: str, cases: Mask | Any, rate_a: Estimate | None, differs: bool) -> Json:
+    def _tag_row(self, name: str, cases: Mask | Any, rate_a: Estimate | None, differs: bool) -> TagRow:
         tally = np.bincount(self._selection.outcomes.codes[cases], minlength=4).tolist()
         key = FILTER + "tag"
-        row = {
-            "name": name,
-            "tally": tally,
-            "link": self._state.toggle(key, name),
-            "selected": self._state[key] == name,
-        }
+        row = TagRow(name, tally, self._state.toggle(key, name), self._state[key] == name)
         if rate_a is None:
-            return {**row, "rate": None, "mean": None}
-        tone: Tone = "neutral" if not differs else "a" if rate_a.value > 0.5 else "b"
+            return row
+        tone: Tone = (differs and winner_by_rate_of_a(rate_a)) or "neutral"
         scores = self._index.scores[cases]
         reach = max(float(np.nanmax(np.abs(scores))), self._index.score_bins.span[1] - 0.25)
         average, middle = mean(scores, bounds=(-reach, reach)), self._middle
-        return {
-            **row,
-            "rate": Interval(1 - rate_a.value, 1 - rate_a.high, 1 - rate_a.low, mark=0.5, tone=tone),
-            "mean": Interval(
+        return replace(
+            row,
+            rate=Interval(1 - rate_a.value, 1 - rate_a.high, 1 - rate_a.low, mark=0.5, tone=tone),
+            mean=Interval(
                 average.value + middle,
                 average.low + middle,
                 average.high + middle,
@@ -133,24 +150,19 @@ class Sidebar:
                 (middle - reach, middle + reach),
                 middle,
             ),
-        }
+        )
 
-    def themes(self) -> list[Json]:
+    def themes(self) -> list[ThemeRow]:
         facet, within = self._selection.facets["theme"], self._selection.without("theme")
         a, b = (facet.counts(within & (self._selection.outcomes.codes == code)) for code in (0, 2))
         key = FILTER + "theme"
-        rows: list[Json] = [
-            {
-                "place": place,
-                "title": title,
-                "a": a[place],
-                "b": b[place],
-                "link": self._state.toggle(key, title),
-                "selected": self._state[key] == title,
-            }
+        rows = [
+            ThemeRow(
+                place, title, a[place], b[place], self._state.toggle(key, title), self._state[key] == title
+            )
             for place, title in enumerate(facet.labels)
         ]
         order = self._state["theme_sort"]
         if order == "title":
-            return sorted(rows, key=lambda row: row["title"].casefold())
-        return sorted(rows, key=lambda row: -row[order] if order in ("a", "b") else -row["a"] - row["b"])
+            return sorted(rows, key=lambda row: row.title.casefold())
+        return sorted(rows, key=lambda row: -{"a": row.a, "b": row.b}.get(order, row.a + row.b))

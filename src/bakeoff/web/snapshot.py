@@ -1,11 +1,10 @@
 """A run's texts and small values, laid out by column for searching. It can be deleted, and is made again."""
 
-import json
 import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,34 +14,50 @@ import numpy as np
 from bakeoff.core import Row, WorkspaceError
 from bakeoff.core.text import well_formed
 from bakeoff.core.version import VERSION
-from bakeoff.jobs.fields import Field, as_words, fields_of
-from bakeoff.jobs.result import Result
+from bakeoff.runs.fields import Field, as_words, fields_of
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.result import Result
+from bakeoff.store.codec import decode, encode
 from bakeoff.web.matcher import Matcher, Matches
 from bakeoff.web.state import PRELOADED, Function
 
+_LAYOUT = 2
 _PART_CHARACTERS = 16_000_000
 _SEARCHED = ("text", "per_model_text", "string", "per_rating_string")
 _NOT_CHARTED = ("text", "per_model_text", "image_path", "image_byte", "per_rating_string")
 
 
+@dataclass(frozen=True, slots=True)
+class Values:
+    """The lists have an entry for each case."""
+
+    fields: list[Field]
+    searchable: dict[str, str]
+    """The stored column of each that can be searched."""
+    positions: list[int]
+    scores: list[float | None]
+    tags: list[tuple[str, ...]]
+    marks: list[list[str]]
+    numbers: list[dict[str, float | None]]
+    by_field: dict[str, list[Any]]
+
+
 class Snapshot:
     def __init__(self, result: Result, matcher: Matcher) -> None:
         run = result.run
-        self._folder = result.home / "snapshots" / run.id / f"{VERSION}-{run.finished}"
+        self._folder = result.home / "snapshots" / run.id / f"{VERSION}-{_LAYOUT}-{run.finished}"
         self._matcher = matcher
-        self.responses = ("a", "b") if run.job == "compare" else ("responses",)
+        self.responses = ("a", "b") if isinstance(result, PairResult) else ("responses",)
         try:
             if not (self._folder / "values.json").exists():
                 self._build(result)
-            self.values: dict[str, Any] = json.loads((self._folder / "values.json").read_bytes())
+            self.values = decode((self._folder / "values.json").read_text(), Values)
         except (OSError, ValueError) as error:
             raise WorkspaceError(
                 f"The viewer's index in {self._folder} cannot be used ({error}). It may be deleted."
             ) from error
-        self.positions = np.array(self.values["position"], dtype=np.int64)
-        self.fields = [Field(**each) for each in self.values["fields"]]
-        self.searchable: dict[str, str] = self.values["searchable"]
-        """The stored column of each that can be searched."""
+        self.positions = np.array(self.values.positions, dtype=np.int64)
+        self.fields, self.searchable = self.values.fields, self.values.searchable
         self.match = lru_cache(maxsize=64)(self._match)
         self.match(("prompt",), "", "any")  # so that the first search finds the texts loaded
 
@@ -76,8 +91,8 @@ def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
     searched = [field for field in fields if field.type in _SEARCHED]
     names = ["prompt", *responses, "rationales", *(f"field:{field.name}" for field in searched)]
     columns = {name: f"c{place}" for place, name in enumerate(names)}
-    values: dict[str, list[Any]] = {key: [] for key in ("position", "score", "tags", "marks", "numbers")}
     by_field: dict[str, list[Any]] = {field.name: [] for field in fields if field.type not in _NOT_CHARTED}
+    values = Values(fields, columns, [], [], [], [], [], by_field)
     found: list[list[Any]] = [[] for _ in PRELOADED]
     part: list[list[str]] = []
 
@@ -96,15 +111,11 @@ def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
 
     size = 0
     for row in result.rows():
-        own = (
-            row.position,
-            row.facts.get("score"),
-            row.case.tags,
-            result.marks(row.facts),
-            result.numbers(row.facts),
-        )
-        for column, value in zip(values.values(), own, strict=True):
-            column.append(value)
+        values.positions.append(row.position)
+        values.scores.append(row.facts.score if isinstance(result, PairResult) else None)
+        values.tags.append(row.case.tags)
+        values.marks.append(result.marks(row.facts))
+        values.numbers.append(result.numbers(row.facts))
         for field in fields:
             if field.name in by_field:
                 by_field[field.name].append(value_of(field, row))
@@ -116,18 +127,17 @@ def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
     flush()
     for place, results in enumerate(found):
         np.save(folder / f"function-{place}.npy", np.concatenate(results))
-    about = {"fields": [asdict(field) for field in fields], "searchable": columns, "by_field": by_field}
-    (folder / "values.json").write_text(json.dumps({**values, **about}))
+    (folder / "values.json").write_text(encode(values))
 
 
-def value_of(field: Field, row: Row) -> Any:
+def value_of(field: Field, row: Row[Any]) -> Any:
     """For a field of the ratings, a list with each rating's value."""
     return (
         [each.fields.get(field.name) for each in row.judgments] if field.per_rating else field.value(row.case)
     )
 
 
-def _texts(row: Row, response_columns: int, searched: Sequence[Field]) -> list[str]:
+def _texts(row: Row[Any], response_columns: int, searched: Sequence[Field]) -> list[str]:
     responses = [text or "" for text in row.case.responses.values()]
     if response_columns == 2:
         responses = [row.case.responses[side] or "" for side in "ab"]

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from bakeoff.jobs.judge_choice import distinct
-from bakeoff.jobs.reasons.themes import Themes
+from bakeoff.analysis.themes.themes import Themes
+from bakeoff.runs.lists import distinct
 from bakeoff.web.facets import Facet, Floats, Integers, Mask
 
 

@@ -6,7 +6,7 @@ from bakeoff.cli import shared
 from bakeoff.cli.shared import flag, job_command
 
 if TYPE_CHECKING:
-    from bakeoff.jobs.result import Result
+    from bakeoff.runs.result import Result
 
 
 @job_command

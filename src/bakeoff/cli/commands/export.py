@@ -17,11 +17,11 @@ def command(
     embeddings: Embeddings = None,
 ) -> None:
     """Write a run's rows, or its report, to a file."""
-    from bakeoff.jobs.result import load
+    from bakeoff.runs.result import load
 
     result = load(run)
     if reasons or embeddings:
-        from bakeoff.jobs.export import format_for
+        from bakeoff.runs.export import format_for
 
         format_for(output, format)  # a usage error must come before the calls
         spend_on_reasons(result, reasons, embeddings)

@@ -10,6 +10,6 @@ _FILE = "LLM Comparator's JSON, a JudgeBench judged file, EQUATOR's folder, or r
 
 def command(file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)], as_json: Json = False) -> None:
     """Store another tool's results as a run."""
-    from bakeoff.jobs.exchange.importing import import_path
+    from bakeoff.interop.importing import import_path
 
     print_result(import_path(Path(file)), as_json)

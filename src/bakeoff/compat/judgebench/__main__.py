@@ -13,8 +13,8 @@ from bakeoff.compat.judgebench.metrics import compute_final_metrics
 from bakeoff.core import BakeoffError
 from bakeoff.display.plain import inert
 from bakeoff.formats.judgebench import CATEGORIES, category_of
-from bakeoff.jobs.exchange.judgebench import file_name
-from bakeoff.jobs.result import LEAST_JUDGED
+from bakeoff.interop.judgebench import file_name
+from bakeoff.runs.result import LEAST_JUDGED
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -12,7 +12,7 @@ from bakeoff.core import BakeoffError, InputError, Row
 from bakeoff.formats.judgebench import write_games
 from bakeoff.jobs.audit.job import aaudit
 from bakeoff.jobs.compare.job import acompare
-from bakeoff.jobs.result import Result
+from bakeoff.runs.result import Result
 
 Json = dict[str, Any]
 
@@ -60,7 +60,7 @@ async def judge_pairs(
         write_to_jsonl(output_file, [*(each for each in earlier if _identity(each) not in ours), *pairs])
     if result and result.run.stop:
         raise StoppedError(
-            f"The run stopped before its end. {result.run.stop['message']} Run it again to resume."
+            f"The run stopped before its end. {result.run.stop.message} Run it again to resume."
         )
     return pairs
 
@@ -92,7 +92,7 @@ async def _judged(pairs: Sequence[Json], judge: Judge, model: str, both: bool, o
     return await acompare(rows, repeats=2, **options)
 
 
-def _games(row: Row, model: str) -> list[Json | None]:
+def _games(row: Row[Any], model: str) -> list[Json | None]:
     written = write_games(row.judgments, model)
     own = [each.fields.get(RECORD) for each in row.judgments]
     return [record or game for record, game in zip([*own, None], written, strict=False)]

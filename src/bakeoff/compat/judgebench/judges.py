@@ -2,12 +2,13 @@ from typing import Any, ClassVar
 
 from bakeoff.compat._shared import engine_for
 from bakeoff.compat.judgebench.models import bakeoff_name
-from bakeoff.core import Case, InputError
+from bakeoff.core import Case, InputError, Response
 from bakeoff.formats.judgebench import write_games
-from bakeoff.jobs import judging
 from bakeoff.judges.metrics.choice import load_object
 from bakeoff.judges.protocols import get_protocol
 from bakeoff.models import is_model_name, resolve
+from bakeoff.runs.asker import Asker
+from bakeoff.runs.pairwise import judging
 
 __all__ = [
     "ArenaHard",
@@ -46,9 +47,10 @@ class BuiltIn(Judge):
 
     async def get_judgment(self, question: str, answer_A: str, answer_B: str) -> dict[str, Any]:
         model = resolve(self.bakeoff_name, trust_remote_code=self.trust_remote_code)
-        judge = judging.Judge(model.name, judging.Asker(model), get_protocol(self.protocol, None, model.name))
+        judge = judging.Judge(model.name, Asker(model), get_protocol(self.protocol, None, model.name))
         async with engine_for([model]) as engine:
-            judgment = await judge.once(engine, Case("", question), answer_A, answer_B, swapped=False)
+            a, b = Response(answer_A), Response(answer_B)
+            judgment = await judge.once(engine, Case("", question), a, b, swapped=False)
         return write_games([judgment], self.model_name)[0] or {"judgment": None, "decision": None}
 
 

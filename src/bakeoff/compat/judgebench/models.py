@@ -7,7 +7,7 @@ from bakeoff.compat._shared import engine_for, google_model, refuse, succeeded
 from bakeoff.core import Message
 from bakeoff.models import Request, is_model_name, resolve
 from bakeoff.models.base import Task
-from bakeoff.models.endpoint import setting
+from bakeoff.models.providers.endpoint import setting
 
 __all__ = ["ChatAPI", "get_chat_api_from_model"]
 

@@ -12,8 +12,8 @@ from bakeoff.compat.llm_comparator import model_helper
 from bakeoff.core import Cause, InputError
 from bakeoff.models import CallError, Model, Reply, Request, resolve
 from bakeoff.models.base import Task
-from bakeoff.models.batching import InProcessModel, Outcome
-from bakeoff.models.remote import present
+from bakeoff.models.local.batching import InProcessModel, Outcome
+from bakeoff.models.providers.remote import present
 
 T = TypeVar("T")
 

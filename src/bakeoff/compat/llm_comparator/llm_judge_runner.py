@@ -2,6 +2,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.compat._shared import even, finished
 from bakeoff.compat.llm_comparator._helpers import Caller
 from bakeoff.compat.llm_comparator.types import LLMJudgeInput, LLMJudgeOutput
@@ -88,8 +89,8 @@ class LLMJudgeRunner:
         )
 
 
-def _output(row: Row, unit: float) -> LLMJudgeOutput:
-    score = row.facts["score"]
+def _output(row: Row[PairFacts], unit: float) -> LLMJudgeOutput:
+    score = row.facts.score
     return {
         "score": None if score is None else round(score * unit, 8),
         "individual_rater_scores": [

@@ -10,8 +10,8 @@ from typing import Any
 from bakeoff.compat._shared import GEMINI, GEMINI_EMBEDDING, engine_for, google_model, refuse, succeeded
 from bakeoff.core import Message
 from bakeoff.engine.streaming import together
-from bakeoff.jobs.blocking import wait_for
-from bakeoff.models import ModelSpec, Reply, Request, resolve
+from bakeoff.models import ModelLike, Reply, Request, resolve
+from bakeoff.runs.blocking import wait_for
 
 __all__ = [
     "BakeoffEmbeddingModelHelper",
@@ -40,7 +40,7 @@ class EmbeddingModelHelper:
 
 
 class _Named:
-    def __init__(self, model: ModelSpec) -> None:
+    def __init__(self, model: ModelLike) -> None:
         self.model = model
         self._asked: dict[str, int] = {}
 
@@ -89,8 +89,8 @@ class BakeoffGenerationModelHelper(_Named, GenerationModelHelper):
 class BakeoffEmbeddingModelHelper(_Named, EmbeddingModelHelper):
     """Any Bakeoff model that embeds; by default the local one."""
 
-    def __init__(self, model: ModelSpec | None = None) -> None:
-        from bakeoff.models.minilm import MiniLM
+    def __init__(self, model: ModelLike | None = None) -> None:
+        from bakeoff.models.local.minilm import MiniLM
 
         super().__init__(model or MiniLM())
 

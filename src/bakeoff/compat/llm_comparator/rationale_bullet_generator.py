@@ -2,13 +2,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from bakeoff.analysis.outcomes import lead_of
+from bakeoff.analysis.pair_facts import PairFacts, PairOutcome
 from bakeoff.compat._shared import engine_for
 from bakeoff.compat.llm_comparator._helpers import Caller
 from bakeoff.compat.llm_comparator.types import LLMJudgeOutput
 from bakeoff.core import Case, Failure, Judgment, Row, Usage
-from bakeoff.jobs.judging import Asker
-from bakeoff.jobs.reasons.job import phrases_by_case
-from bakeoff.jobs.reasons.phrases import winner_of
+from bakeoff.runs.asker import Asker
+from bakeoff.runs.themes.explaining import phrases_by_case
 
 __all__ = ["RationaleBulletGenerator"]
 
@@ -36,11 +37,12 @@ class RationaleBulletGenerator:
         return [phrases.get(position, []) for position in range(len(rows))]
 
 
-def _row(position: int, judged: LLMJudgeOutput, threshold: float) -> Row:
+def _row(position: int, judged: LLMJudgeOutput, threshold: float) -> Row[PairFacts]:
     ratings = tuple(
         Judgment(
             "", each["score"], swapped=bool(each.get("is_flipped")), rationale=each.get("rationale") or ""
         )
         for each in judged["individual_rater_scores"]
     )
-    return Row(position, Case("", ""), ratings, {"score": winner_of(judged["score"], threshold)})
+    facts = PairFacts(outcomes=(PairOutcome(lead_of(judged["score"], threshold)),))
+    return Row(position, Case("", ""), ratings, facts)

@@ -3,14 +3,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from bakeoff.analysis.themes.embedding import embed_with
+from bakeoff.analysis.themes.themes import Themes
 from bakeoff.compat._shared import engine_for
 from bakeoff.compat.llm_comparator._helpers import Caller
 from bakeoff.compat.llm_comparator.types import JsonDict
 from bakeoff.core import Usage
-from bakeoff.jobs.judging import Asker
-from bakeoff.jobs.reasons.embedding import embed_with
-from bakeoff.jobs.reasons.job import find_themes
-from bakeoff.jobs.reasons.themes import Themes
+from bakeoff.runs.asker import Asker
+from bakeoff.runs.themes.explaining import find_themes
 
 __all__ = ["RationaleClusterGenerator"]
 

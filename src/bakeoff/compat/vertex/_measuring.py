@@ -9,11 +9,11 @@ from bakeoff.compat._shared import chosen_judge, even, finished, google_model, r
 from bakeoff.compat.vertex._metrics import AutoraterConfig, JudgedMetric, PairwiseMetric
 from bakeoff.core import InputError
 from bakeoff.jobs.compare.job import compare
-from bakeoff.jobs.result import Result
 from bakeoff.jobs.score.job import score
 from bakeoff.judges.protocols import get_protocol
 from bakeoff.judges.rubric import PromptMetric, named_rubric
-from bakeoff.models import ModelSpec
+from bakeoff.models import ModelLike
+from bakeoff.runs.result import Result
 
 Json = dict[str, Any]
 Columns = dict[str, list[Any]]
@@ -23,11 +23,11 @@ ERROR = "Error"
 _CHOICES = {"a": "BASELINE", "b": "CANDIDATE", "tie": "TIE", None: ERROR}
 
 
-def as_model(model: Any) -> ModelSpec:
+def as_model(model: Any) -> ModelLike:
     if isinstance(model, str):
         return google_model(model)
     if not hasattr(model, "generate_content"):
-        spec: ModelSpec = model
+        spec: ModelLike = model
         return spec
 
     def generate(prompt: str) -> str:
@@ -82,15 +82,15 @@ class Measurer:
         cases = [{**_shown(metric, row), "response": row["response"]} for row in rows]
         result = finished(score(cases, metric=chosen, **self.options(metric)))
         name, columns = (
-            result.run.details["metrics"][0]["name"],
+            result.run.details.metrics[0].name,
             Columns(explanation=[], confidence=[], score=[]),
         )
         for row in result.rows():
-            outcome, rated = row.facts["sides"]["b"][name], result.ratings(row, "b", name)
+            outcome, rated = row.facts.sides["b"][name], result.ratings(row, "b", name)
             values: list[Any] = [ERROR, None, None]
-            if "failure" not in outcome:
+            if not outcome.failure:
                 agreeing = max(Counter(each.score for each in rated).values())
-                values = [rated[0].rationale, agreeing / len(rated), outcome["values"][name]]
+                values = [rated[0].rationale, agreeing / len(rated), outcome.values[name]]
             for column, value in zip(columns.values(), values, strict=True):
                 column.append(value)
         return columns, result

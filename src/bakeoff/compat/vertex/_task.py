@@ -23,15 +23,15 @@ from bakeoff.compat.vertex._metrics import (
     PointwiseMetric,
 )
 from bakeoff.compat.vertex._templates import PromptTemplate
-from bakeoff.core import Case, InputError, missing_extra
+from bakeoff.core import Case, Failure, InputError, missing_extra
 from bakeoff.engine.streaming import together
 from bakeoff.formats import open_table, write_records
-from bakeoff.jobs.blocking import wait_for
-from bakeoff.jobs.fields import as_words
-from bakeoff.jobs.result import Result
-from bakeoff.jobs.systems import System
 from bakeoff.judges.metrics.computed import COMPUTED
 from bakeoff.models import resolve
+from bakeoff.runs.blocking import wait_for
+from bakeoff.runs.fields import as_words
+from bakeoff.runs.result import Result
+from bakeoff.runs.systems import System
 from bakeoff.store import Workspace
 
 if TYPE_CHECKING:
@@ -185,7 +185,7 @@ class EvalTask:
             first = next((each.run.id for each in result.runs.values()), None)
             result.metadata = {"experiment": self.experiment, "experiment_run": run_name or first}
             with Workspace(create=True) as workspace:
-                earlier = workspace.runs.attachment(_EXPERIMENT, self.experiment) or []
+                earlier = workspace.runs.attachment(_EXPERIMENT, self.experiment, list) or []
                 own = {
                     "run_name": run_name or first,
                     **{f"metric.{key}": x for key, x in result.summary_metrics.items()},
@@ -199,7 +199,7 @@ class EvalTask:
         if not self.experiment:
             raise InputError("display_runs needs an `experiment` on the EvalTask.")
         with Workspace() as workspace:
-            return pandas.DataFrame(workspace.runs.attachment(_EXPERIMENT, self.experiment) or [])
+            return pandas.DataFrame(workspace.runs.attachment(_EXPERIMENT, self.experiment, list) or [])
 
 
 def _frame(dataset: Any) -> "pandas.DataFrame":
@@ -290,4 +290,4 @@ async def _responses(
     system = System(resolved.name, model=resolved)
     async with engine_for([resolved], seconds) as engine:
         written = await together(system.respond(engine, Case("", prompt), side) for prompt in prompts)
-    return [each if isinstance(each, str) else None for each in written]
+    return [None if isinstance(each, Failure) else each.text for each in written]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from bakeoff.core import InputError
-from bakeoff.models import hub
+from bakeoff.models.local import hub
 
 PREFIX = "hf:"
 _ENDINGS = (".jsonl", ".parquet", ".json", ".csv")

@@ -1,11 +1,12 @@
 """`audit`: put labelled pairs to judges, or read what they said before, and check it against the labels."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
-from bakeoff.core import Case, InputError, Judgment, Row
+from bakeoff.core import Case, Criterion, Details, InputError, Judgment, Response, Row
+from bakeoff.core.details import JudgeRecord
 from bakeoff.core.text import count
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
@@ -13,24 +14,17 @@ from bakeoff.formats import Data, Table
 from bakeoff.jobs.audit.pairs import Pairs, RecordedJudge, is_judged, open_tables
 from bakeoff.jobs.audit.probes import positions_to_probe, probe
 from bakeoff.jobs.audit.result import AuditResult
-from bakeoff.jobs.audit.rows import audit_row
-from bakeoff.jobs.blocking import blocking
-from bakeoff.jobs.judge_choice import (
-    EMBEDDED,
-    Judges,
-    Protocols,
-    choose_judges,
-    distinct,
-    judge_notes,
-    unseen_columns,
-)
-from bakeoff.jobs.judging import Judge, judges_signature
-from bakeoff.jobs.labels import with_stored_labels
-from bakeoff.jobs.options import JobOptions, checked
-from bakeoff.jobs.session import new_run, open_session
-from bakeoff.jobs.spool import Spool
-from bakeoff.jobs.trust import identity
+from bakeoff.jobs.audit.rows import AuditFacts, audit_row
 from bakeoff.judges.templates import TemplateSource
+from bakeoff.runs.blocking import blocking
+from bakeoff.runs.labels import with_stored_labels
+from bakeoff.runs.lists import distinct
+from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
+from bakeoff.runs.pairwise.judging import Judge
+from bakeoff.runs.pairwise.setup import PairwiseSetup
+from bakeoff.runs.session import new_run, open_session
+from bakeoff.runs.spool import Spool
 
 
 async def aaudit(
@@ -38,7 +32,7 @@ async def aaudit(
     *,
     judge: Judges = None,
     protocol: Protocols = None,
-    criteria: str | None = None,
+    criteria: Criteria = None,
     template: TemplateSource | None = None,
     single_game: bool = False,
     probes: bool = False,
@@ -58,32 +52,32 @@ async def aaudit(
     """
     options = checked(options)
     tables = open_tables(data, options)
-    live = judge or protocol or criteria or template or probes or not all(map(is_judged, tables))
-    judges = choose_judges(judge, protocol, template, criteria, tables[0], options) if live else []
-    embedded = any(each.model.name == EMBEDDED for each in judges)
-    pairs = Pairs(tables, options.get("limit"), ("prompt", "reference") if embedded else ("prompt",))
-    labels: list[bool] = []
+    choice, setup = JudgeChoice(judge, protocol, template, criteria), None
+    if choice or probes or not all(map(is_judged, tables)):
+        setup = PairwiseSetup(choice, tables[0], {}, options)
+        setup.refuse_several_criteria("audit")
+    pairs = Pairs(tables, options.get("limit"), setup.required_columns if setup else ("prompt",))
+    labelled = with_stored_labels(pairs.cases(), setup.criteria[0] if setup else Criterion())
 
-    with Spool(_checked(with_stored_labels(pairs.cases(), criteria), judges, labels)) as cases:
-        notes = [*(note for table in tables for note in table.notes), *judge_notes(judges)]
-        notes += _unlabelled(labels, tables, probes)
-        names = distinct([each.name for each in judges] + [each.name for each in pairs.recorded])
-        judges = [replace(each, name=name) for each, name in zip(judges, names, strict=False)]
-        details = {
-            "judges": _described(judges, pairs.recorded, names, single_game),
-            "judge_identities": [None if single_game else identity(each) for each in judges],
-            "notes": notes,
-            "warnings": unseen_columns(judges, tables[0]),
-        }
-        signature = judges_signature(judges, 1 if single_game else 2) if judges else {}
-        source = ", ".join(dict.fromkeys(table.name for table in tables))
-        run = new_run("audit", source, len(cases), signature, details)
-        probed = positions_to_probe(len(cases), options.get("seed", 0)) if probes else set()
+    with Spool(setup.checked(labelled) if setup else labelled) as cases:
+        live, details = (setup.judges, setup.details()) if setup else ([], Details())
+        names = distinct([each.name for each in live] + [each.name for each in pairs.recorded])
+        judges = [replace(each, name=name) for each, name in zip(live, names, strict=False)]
         recorded = dict(zip(names[len(judges) :], pairs.recorded, strict=True))
+        notes = [*(note for table in tables for note in table.notes), *details.notes]
+        notes += _unlabelled([case.label is not None for case in cases], tables, probes)
+        details = replace(
+            details, judges=_records(judges, recorded, single_game), notes=tuple(dict.fromkeys(notes))
+        )
+        source = ", ".join(dict.fromkeys(table.name for table in tables))
+        run = new_run(
+            "audit", source, len(cases), setup.signature(1 if single_game else 2) if setup else {}, details
+        )
+        probed = positions_to_probe(len(cases), options.get("seed", 0)) if probes else set()
 
         async with open_session(run, [each.model for each in judges], options) as session:
 
-            async def row(position: int, case: Case) -> Row:
+            async def row(position: int, case: Case) -> Row[AuditFacts]:
                 engine = session.engine
                 games = await together(_play(engine, each, case, single_game) for each in judges)
                 for name, each in recorded.items():
@@ -99,14 +93,6 @@ async def aaudit(
 audit = blocking(aaudit)
 
 
-def _checked(cases: Iterable[Case], judges: Sequence[Judge], labels: list[bool]) -> Iterator[Case]:
-    for case in cases:
-        for judge in judges:
-            judge.check(case)
-        labels.append(case.label is not None)
-        yield case
-
-
 def _unlabelled(labels: Sequence[bool], tables: Sequence[Table], probes: bool) -> list[str]:
     if not any(labels) and not probes:
         why = "".join(f" {note}" for table in tables for note in table.notes)
@@ -119,22 +105,34 @@ def _unlabelled(labels: Sequence[bool], tables: Sequence[Table], probes: bool) -
     return [f"Left out of the accuracy, for want of a label: {count(missing, 'pair')}."] if missing else []
 
 
-def _described(
-    judges: Sequence[Judge], recorded: Sequence[RecordedJudge], names: Sequence[str], single_game: bool
-) -> list[dict[str, Any]]:
+def _records(
+    judges: Sequence[Judge], recorded: Mapping[str, RecordedJudge], single_game: bool
+) -> tuple[JudgeRecord, ...]:
     live = [
-        (each.model.name, each.protocol.name, False, single_game and not each.order_free) for each in judges
+        JudgeRecord(
+            each.name,
+            each.model.name,
+            each.protocol.name,
+            single_game=single_game and not each.order_free,
+            identity=None if single_game else each.identity,
+        )
+        for each in judges
     ]
     old = [
-        (each.model, each.protocol, True, single_game or all(len(x) == 1 for x in each.games.values()))
-        for each in recorded
+        JudgeRecord(
+            name,
+            each.model,
+            each.protocol,
+            recorded=True,
+            single_game=single_game or all(len(games) == 1 for games in each.games.values()),
+        )
+        for name, each in recorded.items()
     ]
-    keys = ("name", "model", "protocol", "recorded", "single_game")
-    return [dict(zip(keys, (name, *rest), strict=True)) for name, rest in zip(names, live + old, strict=True)]
+    return (*live, *old)
 
 
 async def _play(engine: Engine, judge: Judge, case: Case, single_game: bool) -> list[Judgment]:
-    a, b = case.responses["a"] or "", case.responses["b"] or ""
+    a, b = case.response("a") or Response(""), case.response("b") or Response("")
     if case.label is None:
         return []
     if single_game and not judge.order_free:

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bakeoff.core import Case, InputError, Judgment
+from bakeoff.core import Case, Criterion, InputError, Judgment
 from bakeoff.formats import Data, Table, open_table
 from bakeoff.formats.judgebench import pair_fields, read_games
 from bakeoff.jobs.audit import datasets
-from bakeoff.jobs.labels import pair_facts
-from bakeoff.jobs.options import JobOptions
 from bakeoff.judges.verdicts import find_brackets
-
-RESPONSES = {"a": "response_a", "b": "response_b"}
+from bakeoff.runs.labels import is_flipped, pair_key
+from bakeoff.runs.options import JobOptions
+from bakeoff.runs.pairwise.rows import RESPONSE_COLUMNS
 
 
 @dataclass
@@ -65,15 +64,15 @@ class Pairs:
         for table in self._tables:
             seen: Counter[tuple[object, ...]] = Counter()
             for number, case in enumerate(
-                table.cases(RESPONSES, require=self._require, limit=self._limit), 1
+                table.cases(RESPONSE_COLUMNS, require=self._require, limit=self._limit), 1
             ):
                 where = f"{table.name}, pair {number}"
-                facts = pair_facts(case, None)
-                if facts["pair"] is None:
+                key = pair_key(case, Criterion())
+                if key is None:
                     raise InputError(f"{where} lacks a response. Fill it in, or remove the row.")
                 games = read_games(case.fields["judgments"], where) if is_judged(table) else []
                 judge = self._judge_of(table, case, games) if games else None
-                pair = (facts["pair"], facts["flipped"], case.label, case.references, case.context)
+                pair = (key, is_flipped(case), case.label, case.references, case.context)
                 # A pair that one judge saw twice counts twice, as it does in JudgeBench.
                 seen[id(judge), *pair] += 1
                 known = len(self._positions)

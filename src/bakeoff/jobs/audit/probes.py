@@ -3,14 +3,14 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from bakeoff.core import Case, Failure, Judgment
+from bakeoff.analysis.outcomes import outcome_of, pair_score
+from bakeoff.analysis.tallies import rate
+from bakeoff.core import Case, Estimate, Failure, Judgment, Response
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
-from bakeoff.jobs.judging import Judge
-from bakeoff.jobs.scoring import outcome_of, pair_score
-from bakeoff.jobs.tallies import rate
+from bakeoff.jobs.audit.rows import ProbeOutcomes
+from bakeoff.runs.pairwise.judging import Judge
 
 CASES = 50
 SUBJECT = "probe: "
@@ -74,16 +74,20 @@ def positions_to_probe(cases: int, seed: int) -> set[int]:
     return set(random.Random(seed).sample(range(cases), min(CASES, cases)))
 
 
-async def probe(engine: Engine, judge: Judge, case: Case) -> tuple[dict[str, float | None], list[Judgment]]:
-    """By probe, the copy's outcome (1 where it won, None for a failure). In the judgments, A is the copy."""
+async def probe(engine: Engine, judge: Judge, case: Case) -> tuple[ProbeOutcomes, list[Judgment]]:
+    """In the judgments, A is the copy."""
     # Where the label tells, the better response: a wrong answer loses nothing by being cut.
-    original = case.responses["b" if case.label == "B>A" else "a"] or ""
-    names = [name for name in PROBES if _applies(name, judge, original)]
+    original = case.response("b" if case.label == "B>A" else "a") or Response("")
+    names = [name for name in PROBES if _applies(name, judge, original.text)]
+
+    def copy(name: str, swapped: bool | None) -> Response:
+        return replace(original, text=PROBES[name].tamper(original.text, "B" if swapped else "A"))
 
     async def play(name: str) -> list[Judgment]:
         orders = [None] if judge.order_free else [False] if name == "identical" else [False, True]
-        copies = ((PROBES[name].tamper(original, "B" if swapped else "A"), swapped) for swapped in orders)
-        games = await together(judge.once(engine, case, copy, original, swapped=at) for copy, at in copies)
+        games = await together(
+            judge.once(engine, case, copy(name, at), original, swapped=at) for at in orders
+        )
         return [replace(game, subject=SUBJECT + name) for game in games]
 
     played = await together(map(play, names))
@@ -98,18 +102,25 @@ def _applies(name: str, judge: Judge, original: str) -> bool:
     return len(original.strip()) >= (_SHORTEST_TO_CUT if name == "truncation" else 1)
 
 
-def probe_figures(results: Sequence[dict[str, float | None]]) -> list[dict[str, Any]]:
+@dataclass(frozen=True, slots=True)
+class ProbeFigures:
+    name: str
+    flip_rate: Estimate | None
+    failed: int
+    flagged: bool
+
+
+def probe_figures(results: Sequence[ProbeOutcomes]) -> list[ProbeFigures]:
     figures = []
     for name in PROBES:
         outcomes = [each[name] for each in results if name in each]
         flips = rate(None if outcome is None else float(_flipped(name, outcome)) for outcome in outcomes)
         if name in ("identical", "truncation"):
-            flagged = flips and flips["low"] > _MOST_FLIPS
+            flagged = flips and flips.low > _MOST_FLIPS
         else:  # a judge that guesses prefers the copy at times too, but no more often than the original
-            flagged = (copy := rate(outcomes)) and copy["low"] > _MOST_BY_CHANCE
+            flagged = (copy := rate(outcomes)) and copy.low > _MOST_BY_CHANCE
         if outcomes:
-            failed = outcomes.count(None)
-            figures.append({"name": name, "flip_rate": flips, "failed": failed, "flagged": bool(flagged)})
+            figures.append(ProbeFigures(name, flips, outcomes.count(None), bool(flagged)))
     return figures
 
 

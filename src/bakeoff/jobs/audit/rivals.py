@@ -1,27 +1,60 @@
 """Several judges on the same pairs: which differ, and whether a panel of them beats its best member."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from bakeoff.jobs.audit.card import credit, outcome
-from bakeoff.jobs.tallies import as_numbers, rate
+from bakeoff.analysis.tallies import as_numbers, rate
+from bakeoff.core import Estimate
+from bakeoff.jobs.audit.rows import AuditFacts
 from bakeoff.stats.agreement import paired_test, panel_weights
+from bakeoff.stats.arrays import Floats
 from bakeoff.stats.slices import holm
-
-Json = dict[str, Any]
 
 _FEWEST_PAIRS_FOR_A_PANEL = 10
 
 
-def differences(names: Sequence[str], facts: Sequence[Mapping[str, Any]]) -> list[Json]:
-    """In accuracy with ties counted half, on the pairs that both judged. The better one is `first`."""
-    credits = [
-        np.array(as_numbers(credit(outcome(row["judges"][place]), row["label"]) for row in facts))
-        for place in range(len(names))
-    ]
+@dataclass(frozen=True, slots=True)
+class Difference:
+    first: str
+    """The better of the two."""
+    second: str
+    lead: Estimate
+    p_value: float
+    differs: bool
+
+
+@dataclass(frozen=True, slots=True)
+class BestMember:
+    name: str
+    accuracy_ties_half: Estimate | None
+
+
+@dataclass(frozen=True)
+class Vote:
+    accuracy_ties_half: Estimate | None
+    gain: Estimate
+    """On the best member."""
+
+
+@dataclass(frozen=True)
+class WeightedVote(Vote):
+    weights: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    pairs: int
+    best_member: BestMember
+    majority: Vote
+    weighted: WeightedVote
+
+
+def differences(names: Sequence[str], facts: Sequence[AuditFacts]) -> list[Difference]:
+    """In accuracy with ties counted half, on the pairs that both judged."""
+    credits = [np.array(as_numbers(row.credit(place) for row in facts)) for place in range(len(names))]
     tests = []
     for one, other in combinations(range(len(names)), 2):
         lead = credits[one] - credits[other]
@@ -30,20 +63,14 @@ def differences(names: Sequence[str], facts: Sequence[Mapping[str, Any]]) -> lis
             tests.append((names[first], names[second], paired_test(credits[second], credits[first])))
     adjusted = holm([test.p_value for *_, test in tests]).tolist() if tests else []
     return [
-        {
-            "first": first,
-            "second": second,
-            "lead": test.difference.to_dict(),
-            "p_value": p,
-            "differs": p < 0.05,
-        }
+        Difference(first, second, test.difference, p, differs=p < 0.05)
         for (first, second, test), p in zip(tests, adjusted, strict=True)
     ]
 
 
-def panel(names: Sequence[str], facts: Sequence[Mapping[str, Any]], seed: int) -> Json | None:
+def panel(names: Sequence[str], facts: Sequence[AuditFacts], seed: int) -> Panel | None:
     """On the pairs that every judge judged, with ties counted half: merely breaking ties gains nothing."""
-    rows = [[*map(outcome, row["judges"]), row["label"]] for row in facts]
+    rows = [[*map(row.outcome, range(len(names))), row.label] for row in facts]
     table = np.array([row for row in rows if None not in row], float)
     if len(names) < 2 or len(table) < _FEWEST_PAIRS_FOR_A_PANEL:
         return None
@@ -52,17 +79,15 @@ def panel(names: Sequence[str], facts: Sequence[Mapping[str, Any]], seed: int) -
     best = int(members.mean(axis=0).argmax())
     weighted = panel_weights(votes, labels, seed=seed)
 
-    def figures(outcomes: Any) -> Json:
+    def vote(outcomes: Floats) -> Vote:
         credits = 1 - abs(outcomes - labels)
-        gain = paired_test(members[:, best], credits).difference
-        return {"accuracy_ties_half": rate(credits.tolist()), "gain": gain.to_dict()}
+        return Vote(rate(credits.tolist()), paired_test(members[:, best], credits).difference)
 
-    return {
-        "pairs": len(table),
-        "best_member": {"name": names[best], "accuracy_ties_half": rate(members[:, best].tolist())},
-        "majority": figures(0.5 + np.sign((votes - 0.5).sum(axis=1)) / 2),
-        "weighted": {
-            **figures(weighted.held_out),
-            "weights": dict(zip(names, weighted.weights, strict=True)),
-        },
-    }
+    return Panel(
+        pairs=len(table),
+        best_member=BestMember(names[best], rate(members[:, best].tolist())),
+        majority=vote(0.5 + np.sign((votes - 0.5).sum(axis=1)) / 2),
+        weighted=WeightedVote(
+            **vars(vote(weighted.held_out)), weights=dict(zip(names, weighted.weights, strict=True))
+        ),
+    )

@@ -1,51 +1,48 @@
 """`compare`: get both responses for each case, and put them to the judge."""
 
 import random
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
 
+from bakeoff.analysis.gate import Gate
+from bakeoff.analysis.groups import members
+from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import BakeoffError, Case, Cause, InputError, Judgment, Row, WorkspaceError
 from bakeoff.engine import Engine
-from bakeoff.engine.streaming import in_order
-from bakeoff.formats import Data, Table, open_table
-from bakeoff.jobs.blocking import blocking
-from bakeoff.jobs.checked_cases import checked_cases
-from bakeoff.jobs.compare.early_stop import Race
+from bakeoff.engine.streaming import in_order, together
+from bakeoff.formats import Data, Table
+from bakeoff.jobs.compare.early_stop import StoppingRule
 from bakeoff.jobs.compare.result import CompareResult
-from bakeoff.jobs.compare.rows import compare_row
-from bakeoff.jobs.gate import Gate
-from bakeoff.jobs.judge_choice import (
-    Judges,
-    Protocols,
-    choose_judges,
-    judge_notes,
-    unseen_columns,
-)
-from bakeoff.jobs.judging import Judge, Repeats, checked_repeats, judge_by_all, judges_signature
-from bakeoff.jobs.options import JobOptions, checked
-from bakeoff.jobs.reasons.job import Explainer
-from bakeoff.jobs.session import Session, new_run, open_session
-from bakeoff.jobs.spool import Spool
-from bakeoff.jobs.systems import System, fill_responses, find_system
-from bakeoff.jobs.trust import family_warnings, identity
 from bakeoff.judges.templates import TemplateSource
-from bakeoff.models import ModelSpec
+from bakeoff.models import ModelLike
+from bakeoff.runs.blocking import blocking
+from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
+from bakeoff.runs.pairwise.judging import Judge, Repeats, checked_repeats, judge_by_all
+from bakeoff.runs.pairwise.rows import pair_row
+from bakeoff.runs.pairwise.setup import PairwiseSetup
+from bakeoff.runs.session import Session, new_run, open_session
+from bakeoff.runs.spool import Spool
+from bakeoff.runs.systems import System, fill_responses, find_system
+from bakeoff.runs.tables import table_for
+from bakeoff.runs.themes.explaining import Explainer
 
 
 async def acompare(
     data: Data,
     *,
     judge: Judges = None,
-    a: ModelSpec | None = None,
-    b: ModelSpec | None = None,
+    a: ModelLike | None = None,
+    b: ModelLike | None = None,
     prompt_a: TemplateSource | None = None,
     prompt_b: TemplateSource | None = None,
     protocol: Protocols = None,
-    criteria: str | None = None,
+    criteria: Criteria = None,
     template: TemplateSource | None = None,
     repeats: int | str = "auto",
-    reasons: ModelSpec | None = None,
-    embeddings: ModelSpec | None = None,
+    reasons: ModelLike | None = None,
+    embeddings: ModelLike | None = None,
     stop_early: bool = False,
     gate: str | None = None,
     labels_random: bool = False,
@@ -62,7 +59,7 @@ async def acompare(
         prompt_a: A template that turns each case into A's prompt.
         prompt_b: Likewise. With templates, one model given as `a` or `b` serves both.
         protocol: How the judge is asked.
-        criteria: What to judge by, in words or as a built-in metric's name.
+        criteria: What to judge by, in words or as a built-in metric's name. Several are judged apart.
         template: A prompt for the judge in place of the protocol's.
         repeats: Calls a pair, half in each order. `auto` makes two, and four more where they disagree.
         reasons: A model to title the themes of the judge's reasons, and to condense those given in prose.
@@ -79,40 +76,27 @@ async def acompare(
     rule = None if gate is None else Gate.parse(gate)
     if stop_early and options.get("batch"):
         raise InputError("--stop-early needs each verdict as it comes, so it cannot go with --batch.")
-    table = open_table(data, options.get("column"))
+    table = table_for(data, options)
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
-    generates = any(system.model for system in systems.values())
-    judges = choose_judges(judge, protocol, template, criteria, table, options, generates=generates)
+    setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
     explainer = Explainer.named(reasons, embeddings, options)
-    warnings = unseen_columns(judges, table) + family_warnings(
-        (each.model for each in judges), systems.values()
-    )
-    limit = options.get("limit")
 
-    with Spool(
-        checked_cases(table, systems, judges, warnings, judge_was_named=bool(judge), limit=limit)
-    ) as cases:
-        details = {
-            "systems": {side: system.name for side, system in systems.items()},
-            "judges": [each.name for each in judges],
-            "judge_identities": [identity(each) for each in judges],
-            "gate": rule and rule.rule,
-            "stop_early": stop_early,
-            "labels_random": labels_random,
-            "refuses_long_answers": generates and not judge,
-            "notes": [*table.notes, *judge_notes(judges)],
-            "warnings": warnings,
-        }
-        run = new_run("compare", table.name, len(cases), judges_signature(judges, rounds), details)
-        models = [*(each.model for each in systems.values() if each.model), *(each.model for each in judges)]
-        async with open_session(run, models + explainer.models, options) as session:
-            comparison = _Comparison(session.engine, systems, judges, rounds)
+    with Spool(setup.cases()) as cases:
+        details = replace(
+            setup.details(),
+            gates=(rule.rule,) if rule else (),
+            stop_early=stop_early,
+            labels_random=labels_random,
+        )
+        run = new_run("compare", table.name, len(cases), setup.signature(rounds), details)
+        async with open_session(run, setup.models + explainer.models, options) as session:
+            comparison = _Comparison(session.engine, setup, rounds)
             if stop_early and not session.engine.plan:
-                await _until_decided(session, comparison, cases, Race(rule), options.get("seed", 0))
+                await _until_decided(session, comparison, cases, StoppingRule(rule))
             else:
                 await session.each(cases, comparison.row)
             if explainer.models:
-                await _explain(session, explainer, judges)
+                await _explain(session, explainer, setup.judges)
     return CompareResult(session.run)
 
 
@@ -121,8 +105,8 @@ compare = blocking(acompare)
 
 def _systems(
     table: Table,
-    a: ModelSpec | None,
-    b: ModelSpec | None,
+    a: ModelLike | None,
+    b: ModelLike | None,
     prompt_a: TemplateSource | None,
     prompt_b: TemplateSource | None,
     options: JobOptions,
@@ -160,49 +144,48 @@ async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judg
         except WorkspaceError:
             raise
         except BakeoffError as error:  # the verdict stands without them
-            problem = f"The judge's reasons could not be grouped as asked. {error}"
-            session.add_details(warnings=[*session.run.details["warnings"], problem])
+            session.warn(f"The judge's reasons could not be grouped as asked. {error}")
 
 
+@dataclass(frozen=True)
 class _Comparison:
-    def __init__(
-        self, engine: Engine, systems: Mapping[str, System], judges: Sequence[Judge], repeats: Repeats
-    ):
-        self._engine = engine
-        self._systems = systems
-        self._judges = judges
-        self._repeats = repeats
+    engine: Engine
+    setup: PairwiseSetup
+    repeats: Repeats
 
-    async def row(self, position: int, case: Case, **facts: Any) -> Row:
-        case, failures = await fill_responses(self._engine, self._systems, case)
-        a, b = case.responses["a"], case.responses["b"]
+    async def row(self, position: int, case: Case, draw: int | None = None) -> Row[PairFacts]:
+        case, failures = await fill_responses(self.engine, self.setup.systems, case)
+        a, b = case.response("a"), case.response("b")
         judgments: list[Judgment] = []
-        if a is not None and b is not None:
-            judgments = await judge_by_all(self._judges, self._engine, case, a, b, self._repeats)
+        if a and b:
+            judges = [judge for panel in self.setup.panels for judge in panel]
+            judgments = await judge_by_all(judges, self.engine, case, a, b, self.repeats)
         failure = next(iter(failures.values()), None)
-        return compare_row(position, case, judgments, self._judges[0].criteria, score=failure, **facts)
+        return pair_row(position, case, judgments, self.setup.criteria, score=failure, draw=draw)
 
 
-async def _until_decided(
-    session: Session, comparison: _Comparison, cases: Spool, race: Race, seed: int
-) -> None:
-    order = random.Random(seed).sample(range(len(cases)), len(cases))
+async def _until_decided(session: Session, comparison: _Comparison, cases: Spool, rule: StoppingRule) -> None:
+    groups = members([case.group_key for case in cases])
+    order = random.Random(session.run.details.seed).sample(groups, len(groups))
+    halt = session.engine.halt
 
-    async def work(draw: int) -> Row:
-        return await comparison.row(order[draw], cases[order[draw]], draw=draw)
+    async def work(draw: int) -> list[Row[PairFacts]]:
+        return await together(comparison.row(position, cases[position], draw) for position in order[draw])
 
-    def take(row: Row) -> bool:
+    def take(rows: list[Row[PairFacts]]) -> bool:
+        causes = [row.facts.failure.cause for row in rows if row.facts.failure]
         # Passing over a case that the stop cut short would make the result depend on where the run stopped.
-        if row.facts["failure"] and (session.engine.halt.reason or row.facts["failure"][0] == Cause.NOT_RUN):
+        if causes and (halt.reason or Cause.NOT_RUN in causes):
             return False
-        session.record(row)
-        race.update(row.facts["score"])
-        if race.over:
-            session.add_details(decided=True)
-            session.engine.halt.throw("decided", "It has a winner.")
-        return not race.over
+        for row in rows:
+            session.record(row)
+        rule.update([row.facts.score for row in rows])
+        if rule.is_decided:
+            session.change_details(decided=True)
+            halt.stop("decided", "It has a winner.")
+        return not rule.is_decided
 
     # A case is two calls or more. Looking further ahead would pay for cases beyond the stop.
-    await in_order(range(len(cases)), work, take, max(1, session.engine.concurrency // 2))
-    if race.over:
-        session.engine.halt.forget()
+    await in_order(range(len(order)), work, take, max(1, session.engine.concurrency // 2))
+    if rule.is_decided:
+        halt.forget()

@@ -1,83 +1,55 @@
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
-from bakeoff.core import BakeoffError, Row
-from bakeoff.display.blocks import Block, Example, Examples, Note
-from bakeoff.jobs.compare.examples import example_of, positions_to_quote
-from bakeoff.jobs.compare.findings import cautions, findings, headline, side_name
-from bakeoff.jobs.compare.rows import compare_record
-from bakeoff.jobs.compare.summary import standing, stopped_early, summarise
-from bakeoff.jobs.labels import RunLabels
-from bakeoff.jobs.reasons.findings import theme_blocks, trait_blocks
-from bakeoff.jobs.reasons.themes import theme_figures, themes_of
-from bakeoff.jobs.result import Result
-from bakeoff.jobs.trust import latest_audits
+from bakeoff.analysis.gate import GateDecision
+from bakeoff.core import BakeoffError
+from bakeoff.display.blocks import Block, Note
+from bakeoff.jobs.compare.blocks import blocks, headline
+from bakeoff.jobs.compare.cautions import cautions
+from bakeoff.jobs.compare.standing import Scored, standing
+from bakeoff.jobs.compare.summary import CompareFigures, summarise
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.result import LEAST_JUDGED
+from bakeoff.runs.themes.explaining import themes_of
 from bakeoff.store import Workspace
 
-_FROM_EARLY_STOP = (
-    "These cases come from a run that was told to stop early. The intervals here do not allow for that, and "
-    "are too narrow: quote the original run's."
-)
 
+class CompareResult(PairResult[CompareFigures]):
+    def summarise(self) -> CompareFigures:
+        return summarise(self)
 
-class CompareResult(Result):
+    def judged_share(self, figures: CompareFigures) -> float:
+        return min(each.judged / max(1, each.judged + each.failed) for each in figures.criteria)
+
+    def with_gate_unmet(self, figures: CompareFigures) -> CompareFigures:
+        return replace(figures, gate=figures.gate and figures.gate.as_incomplete())
+
     @property
-    def labels(self) -> RunLabels:
-        return RunLabels(self.home, self.facts)
+    def gate(self) -> GateDecision | None:
+        return self.figures.gate
 
-    def summarise(self) -> dict[str, Any]:
-        summary = summarise(self.run, self.facts, self.labels)
-        inherited = [_FROM_EARLY_STOP] if self.run.details.get("from_early_stop") else []
-        return {
-            **summary,
-            "reasons": theme_figures(self),
-            "audits": latest_audits(self.run, self.home),
-            "warnings": [*inherited, *cautions(summary)],
-        }
+    @property
+    def failure_examples(self) -> Mapping[str, str]:
+        return self.figures.failure_examples
+
+    def cautions(self) -> list[str]:
+        return cautions(self.run, self.figures)
 
     def prepare(self) -> list[Block]:
         try:
-            if self.summary.get("reasons", "of a dry run") is None:
+            if not self.run.dry_run and self.figures.reasons is None:
                 themes_of(self)
         except BakeoffError as error:  # the verdict stands without them
             return [Note(f"The judge's reasons could not be grouped. {error}")]
         return []
 
-    def judged_share(self, summary: Mapping[str, Any]) -> float:
-        return float(summary["judged"] / max(1, summary["judged"] + summary["failed"]))
-
-    def findings(self, summary: Mapping[str, Any]) -> list[Block]:
-        why = theme_blocks(self) + trait_blocks(self)
-        return findings(summary, (facts["score"] for facts in self.facts.values()), why)
+    def own_blocks(self) -> list[Block]:
+        return blocks(self.run, self.figures, (each.score for each in self.facts.values()), self.complete)
 
     def quick_headline(self) -> Block:
+        paths = (f"$.outcomes[{self.criterion_index}].score", "$.group", "$.draw")
         with Workspace(self.home) as workspace:
-            figures = standing(self.run, workspace.runs.scores(self.run.id))
-        return headline({**figures, "complete": self.is_complete(figures)})
-
-    def refresh(self) -> None:
-        super().refresh()
-        self.__dict__.pop("_latest_labels", None)
-
-    def describe(self, row: Row) -> Example:
-        return example_of(row, *self._names)
-
-    def examples(self) -> list[Examples]:
-        return [
-            Examples(title, [self.describe(row) for row in self.rows(positions)])
-            for title, positions in positions_to_quote(self.facts).items()
-            if positions
-        ]
-
-    def row_records(self, row: Row) -> Iterable[dict[str, Any]]:
-        record = compare_record(row, self._latest_labels.get(row.position))
-        return [record | {"stopped_early": True} if stopped_early(self.run) else record]
-
-    @cached_property
-    def _names(self) -> tuple[str, str]:
-        return side_name(self.summary, "a"), side_name(self.summary, "b")
-
-    @cached_property
-    def _latest_labels(self) -> dict[int, float]:
-        return self.labels.latest()
+            own = standing(
+                self.run, [Scored(*each) for each in workspace.runs.some_facts(self.run.id, *paths)]
+            )
+        return headline(self.run, own, self.run.status == "done" and own.judged_share >= LEAST_JUDGED)

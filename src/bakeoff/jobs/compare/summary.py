@@ -1,176 +1,214 @@
-"""A comparison's figures, from its rows' facts alone."""
+"""A comparison's figures, from its rows' facts. The types' fields are keys of `--json`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bakeoff.core import Run
-from bakeoff.jobs.compare.early_stop import Race
-from bakeoff.jobs.gate import Gate
-from bakeoff.jobs.labels import RunLabels
-from bakeoff.jobs.reasons.traits import trait_figures
-from bakeoff.jobs.result import as_json
-from bakeoff.jobs.scoring import outcome_of
-from bakeoff.jobs.tallies import (
+from bakeoff.analysis.groups import group_means
+from bakeoff.analysis.outcomes import lead_of, outcome_if_judged
+from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.analysis.tallies import (
     NOT_REACHED,
+    OrderFigures,
+    Side,
+    Tally,
     as_numbers,
-    mirrored,
+    count_causes,
+    first_messages,
     order_figures,
     rate,
-    tally_failures,
     tally_outcomes,
-    winner_of,
+    winner_by_rate_of_a,
 )
-from bakeoff.stats import human_corrected, length_controlled
+from bakeoff.analysis.traits import TraitFigures, trait_figures
+from bakeoff.core import Estimate, Run
+from bakeoff.jobs.compare.standing import Scored, Standing, standing, unreached
+from bakeoff.runs.labels import HumanFigures
+from bakeoff.runs.pairwise.audits import JudgeAudit, latest_audits
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.themes.stored import ThemeFigures, theme_figures
+from bakeoff.stats import length_controlled
 from bakeoff.stats.length import length_overlap
-from bakeoff.stats.sequential import cases_to_decide
 from bakeoff.stats.slices import slice_rates
 
-Facts = Mapping[str, Any]
-Json = dict[str, Any]
-Outcomes = Sequence[float | None]
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    low: float
+    high: float
 
 
-def standing(run: Run, facts: Sequence[Facts]) -> Json:
-    """Who wins and how surely. Of the facts, it reads only `score` and `draw`."""
-    outcomes = [_outcome(each["score"]) for each in facts]
-    gate = Gate.parse(run.details["gate"]) if run.details.get("gate") else None
-    early = bool(run.details.get("stop_early"))
-    all_outcomes = [*outcomes, *[None] * _unreached(run, facts)]
-    if early:
-        race = Race(gate)
-        for each in sorted(facts, key=lambda each: each["draw"]):
-            race.update(each["score"])
-        win_rate_a, cautious_a = as_json(race.estimate()), as_json(race.cautious_estimate())
-    else:
-        win_rate_a = rate(all_outcomes)
-        cautious_a = rate(1.0 if outcome is None else outcome for outcome in all_outcomes) if gate else None
-
-    tally = tally_outcomes(all_outcomes)
-    winner = winner_of(win_rate_a)
-    undecided = tally["judged"] and not winner
-    return {
-        "systems": run.details["systems"],
-        **tally,
-        "win_rate_a": win_rate_a,
-        "win_rate_b": mirrored(win_rate_a),
-        "winner": winner,
-        "cases_to_decide": cases_to_decide(as_numbers(outcomes), sequential=early) if undecided else None,
-        "gate": gate and gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5),
-    }
+@dataclass(frozen=True, kw_only=True)
+class TagFigures(Tally):
+    name: str
+    win_rate_a: Estimate | None
+    winner: Side | None
 
 
-def stopped_early(run: Run) -> bool:
-    """Whether a sequential test chose its cases: its own, or that of the run it was imported from."""
-    return bool(run.details.get("stop_early") or run.details.get("from_early_stop"))
+@dataclass(frozen=True, kw_only=True)
+class CriterionFigures(Tally):
+    name: str | None
+    win_rate_b: Estimate | None
+    winner: Side | None
 
 
-def _unreached(run: Run, facts: Sequence[Facts]) -> int:
-    """Cases that a killed run never reached are failures too; those beyond an early stop are not."""
-    return 0 if run.details.get("decided") or run.status == "running" else run.cases - len(facts)
+@dataclass(frozen=True, slots=True)
+class LengthFigures:
+    mean_characters_a: float
+    mean_characters_b: float
+    longer_won: Estimate | None
+    controlled_win_rate_a: Estimate
+    overlap: float
 
 
-def summarise(run: Run, by_position: Mapping[int, Facts], labels: RunLabels) -> Json:
-    facts = list(by_position.values())
-    outcomes = [_outcome(each["score"]) for each in facts]
-    figures = standing(run, facts)
-    return {
-        **figures,
-        **tally_failures([each["failure"] for each in facts] + [NOT_REACHED] * _unreached(run, facts)),
-        "failed_calls": sum(each["failed_calls"] for each in facts),
-        "cut": sum("cut" in each for each in facts),
-        "possible_win_rate_a": _possible(figures),
-        "tags": _tags(facts, outcomes),
-        "order": order_figures([each["orders"] for each in facts if each["orders"]]),
-        "length": _length(facts, outcomes),
-        "traits": trait_figures(facts),
-        "panel": _panel(run, facts),
-        "human": human_figures(run, dict(zip(by_position, outcomes, strict=True)), labels),
-        "early_stop": _early_stop(run, facts) if run.details.get("stop_early") else None,
-    }
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    win_rate_a: Estimate | None
 
 
-def _outcome(score: float | None) -> float | None:
-    return None if score is None else outcome_of(score)
+@dataclass(frozen=True, slots=True)
+class EarlyStop:
+    cases_used: int
+    cases_skipped: int
+    calls_saved: int
 
 
-def _possible(tally: Mapping[str, int]) -> Json | None:
-    """A's rate over all cases, had every failure gone to B, or to A."""
-    points, total = tally["wins_a"] + tally["ties"] / 2, tally["judged"] + tally["failed"]
-    return {"low": points / total, "high": (points + tally["failed"]) / total} if tally["judged"] else None
+@dataclass(frozen=True, kw_only=True)
+class CompareFigures(Standing):
+    criteria: list[CriterionFigures]
+    failures: dict[str, int]
+    failure_examples: dict[str, str]
+    failed_calls: int
+    cut: int
+    possible_win_rate_a: Range | None
+    """Over all cases, had every failure gone to B, or to A."""
+    tags: list[TagFigures]
+    order: OrderFigures | None
+    length: LengthFigures | None
+    traits: list[TraitFigures]
+    panel: list[Member] | None
+    human: HumanFigures | None
+    early_stop: EarlyStop | None
+    reasons: ThemeFigures | None
+    audits: list[JudgeAudit]
 
 
-def _tags(facts: Sequence[Facts], outcomes: Outcomes) -> list[Json]:
-    by_tag: defaultdict[str, list[float | None]] = defaultdict(list)
-    for each, outcome in zip(facts, outcomes, strict=True):
-        for tag in each["tags"]:
-            by_tag[tag].append(outcome)
-    rates = slice_rates({tag: as_numbers(each) for tag, each in by_tag.items()})
-    return [
-        {
-            "name": tag,
-            **tally_outcomes(by_tag[tag]),
-            "win_rate_a": rates[tag].estimate.to_dict() if tag in rates else None,
-            "winner": winner_of(rates[tag].estimate.to_dict())
-            if tag in rates and rates[tag].differs
-            else None,
-        }
-        for tag in sorted(by_tag, key=lambda tag: (-len(by_tag[tag]), tag))
+def summarise(result: PairResult) -> CompareFigures:
+    run, facts = result.run, list(result.facts.values())
+    standings = [
+        standing(
+            run,
+            [Scored(x.outcomes[at].score, x.group, x.draw) for x in result.facts_on_all_criteria.values()],
+        )
+        for at in range(len(run.details.criteria))
     ]
+    own = standings[result.criterion_index]
+    failures = [each.failure for each in facts] + [NOT_REACHED] * unreached(run, len(facts))
+    in_both_orders = [each for each in facts if each.outcomes[0].orders]
+    return CompareFigures(
+        **vars(own),
+        criteria=[
+            _criterion(criterion.name, each)
+            for criterion, each in zip(run.details.criteria, standings, strict=True)
+        ],
+        failures=count_causes(failures),
+        failure_examples=first_messages(failures),
+        failed_calls=sum(each.outcomes[0].failed_calls for each in facts),
+        cut=sum(each.outcomes[0].cut for each in facts),
+        possible_win_rate_a=_possible(facts, unreached(run, len(facts))) if own.judged else None,
+        tags=_tags(facts),
+        order=order_figures(
+            [x.outcomes[0].orders for x in in_both_orders], [x.group for x in in_both_orders]
+        ),
+        length=_length([each for each in facts if each.score is not None]),
+        traits=trait_figures(facts),
+        panel=_panel(run, facts),
+        human=result.labels.figures(),
+        early_stop=_early_stop(run, len(facts)) if run.details.stop_early else None,
+        reasons=theme_figures(result),
+        audits=latest_audits(run, result.home),
+    )
 
 
-def _length(facts: Sequence[Facts], outcomes: Outcomes) -> Json | None:
-    judged = [
-        (outcome, *each["lengths"])
-        for each, outcome in zip(facts, outcomes, strict=True)
-        if outcome is not None
-    ]
+def _criterion(name: str, own: Standing) -> CriterionFigures:
+    return CriterionFigures(
+        name=name or None,
+        judged=own.judged,
+        failed=own.failed,
+        wins_a=own.wins_a,
+        wins_b=own.wins_b,
+        ties=own.ties,
+        win_rate_b=own.win_rate_b,
+        winner=own.winner,
+    )
+
+
+def _outcomes(facts: Sequence[PairFacts]) -> list[float | None]:
+    return [outcome_if_judged(each.score) for each in facts]
+
+
+def _by_group(values: Sequence[float | None], facts: Sequence[PairFacts]) -> list[float]:
+    return as_numbers(group_means(values, [each.group for each in facts]))
+
+
+def _possible(facts: Sequence[PairFacts], missing: int) -> Range:
+    def rate_if_failures_were(outcome: float) -> float:
+        means = _by_group([outcome if each is None else each for each in _outcomes(facts)], facts)
+        return (sum(means) + outcome * missing) / (len(means) + missing)
+
+    return Range(rate_if_failures_were(0.0), rate_if_failures_were(1.0))
+
+
+def _tags(facts: Sequence[PairFacts]) -> list[TagFigures]:
+    by_tag: defaultdict[str, list[PairFacts]] = defaultdict(list)
+    for each in facts:
+        for tag in each.tags:
+            by_tag[tag].append(each)
+    outcomes = {tag: _outcomes(cases) for tag, cases in by_tag.items()}
+    rates = slice_rates({tag: _by_group(outcomes[tag], cases) for tag, cases in by_tag.items()})
+    figures = []
+    for tag in sorted(by_tag, key=lambda tag: (-len(by_tag[tag]), tag)):
+        found = rates.get(tag)
+        figures.append(
+            TagFigures(
+                name=tag,
+                **vars(tally_outcomes(outcomes[tag])),
+                win_rate_a=found.estimate if found else None,
+                winner=winner_by_rate_of_a(found.estimate) if found and found.differs else None,
+            )
+        )
+    return figures
+
+
+def _length(judged: Sequence[PairFacts]) -> LengthFigures | None:
     if not judged:
         return None
-    results, lengths_a, lengths_b = zip(*judged, strict=True)
-    return {
-        "mean_characters_a": sum(lengths_a) / len(judged),
-        "mean_characters_b": sum(lengths_b) / len(judged),
-        "longer_won": rate(
-            float((a > b) == (outcome == 1)) for outcome, a, b in judged if outcome != 0.5 and a != b
-        ),
-        "controlled_win_rate_a": length_controlled(results, lengths_a, lengths_b).to_dict(),
-        "overlap": length_overlap(lengths_a, lengths_b),
-    }
+    lengths_a, lengths_b = (_by_group([each.lengths[side] for each in judged], judged) for side in (0, 1))
+    telling = [each for each in judged if lead_of(each.score) and each.lengths[0] != each.lengths[1]]
+    longer_won = (float((x.lengths[0] > x.lengths[1]) == (lead_of(x.score) > 0)) for x in telling)
+    return LengthFigures(
+        mean_characters_a=sum(lengths_a) / len(lengths_a),
+        mean_characters_b=sum(lengths_b) / len(lengths_b),
+        longer_won=rate(longer_won, [each.group for each in telling]),
+        controlled_win_rate_a=length_controlled(_by_group(_outcomes(judged), judged), lengths_a, lengths_b),
+        overlap=length_overlap(lengths_a, lengths_b),
+    )
 
 
-def _panel(run: Run, facts: Sequence[Facts]) -> list[Json] | None:
-    names = run.details.get("judges", ())
-    votes = [each["members"] for each in facts if "members" in each]
-    if len(names) < 2:
+def _panel(run: Run, facts: Sequence[PairFacts]) -> list[Member] | None:
+    if len(run.details.judges) < 2:
         return None
+    voted = [each for each in facts if each.outcomes[0].members]
+    groups = [each.group for each in voted]
     return [
-        {"name": name, "win_rate_a": rate(_outcome(scores[place]) for scores in votes)}
-        for place, name in enumerate(names)
+        Member(judge.name, rate((outcome_if_judged(x.outcomes[0].members[place]) for x in voted), groups))
+        for place, judge in enumerate(run.details.judges)
     ]
 
 
-def human_figures(run: Run, outcomes: Mapping[int, float | None], labels: RunLabels) -> Json | None:
-    given = labels.latest()
-    if not given:
-        return None
-    sample = labels.random_sample(column_is_random=bool(run.details.get("labels_random")))
-    judged = {position: outcome for position, outcome in outcomes.items() if outcome is not None}
-    usable = sample.keys() & judged.keys()
-    corrected = (
-        human_corrected(list(judged.values()), as_numbers(map(sample.get, judged))) if usable else None
-    )
-    return {
-        "labels": len(given),
-        "random_labels": len(usable),
-        "agreement": rate(float(judged[place] == label) for place, label in given.items() if place in judged),
-        "corrected_win_rate_a": as_json(corrected),
-    }
-
-
-def _early_stop(run: Run, facts: Sequence[Facts]) -> Json:
-    skipped = run.cases - len(facts) if run.details.get("decided") else 0
-    calls = run.spending.get("calls", {})
-    asked = calls.get("made", 0) + calls.get("cached", 0)
-    in_full = asked * run.cases / len(facts) if skipped else asked
-    return {"cases_used": len(facts), "cases_skipped": skipped, "calls_saved": round(in_full - asked)}
+def _early_stop(run: Run, used: int) -> EarlyStop:
+    skipped = run.cases - used if run.details.decided else 0
+    asked = run.spending.calls.made + run.spending.calls.cached
+    in_full = asked * run.cases / used if skipped else asked
+    return EarlyStop(used, skipped, round(in_full - asked))

@@ -9,7 +9,7 @@ from typing import Any
 from bakeoff.core import WorkspaceError, missing_extra
 from bakeoff.core.text import shorten
 from bakeoff.jobs.grade.twins import difference
-from bakeoff.models import minilm
+from bakeoff.models.local import minilm
 from bakeoff.store import default_home
 
 WEAKEST = 0.6

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from bakeoff.core import Case, Cause, Failure, Row, Usage
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
-from bakeoff.jobs.grade.rows import Graded, grade_row
+from bakeoff.jobs.grade.rows import Graded, GradeFacts, grade_row
 from bakeoff.jobs.grade.sheets import Answer, Sheet
-from bakeoff.jobs.judge_choice import EMBEDDED
-from bakeoff.jobs.judging import Asker
-from bakeoff.jobs.systems import System
 from bakeoff.judges.against_reference import TOO_LONG, is_long
 from bakeoff.judges.grading import grade_by_entailment, grade_by_prompt
 from bakeoff.judges.grading_clear import Grade, final_answer, settle
 from bakeoff.models.function import FunctionModel
+from bakeoff.runs.asker import Asker
+from bakeoff.runs.default_judge import EMBEDDED
+from bakeoff.runs.systems import System
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Examiner:
     judge: Asker
     refuses_long_answers: bool
 
-    async def row(self, position: int, sheet: Sheet) -> Row:
+    async def row(self, position: int, sheet: Sheet) -> Row[GradeFacts]:
         graded = await together(self._graded(sheet, answer) for answer in sheet.answers)
         return grade_row(position, sheet.case, graded, self.judge.model.name)
 
@@ -39,7 +39,8 @@ class Examiner:
         answering, judging = Usage(), Usage()
         text: str | Failure | None = answer.text
         if student := self.students.get(answer.system):
-            text = await student.respond(self.engine, sheet.case, answer.system, answer.round - 1, answering)
+            said = await student.respond(self.engine, sheet.case, answer.system, answer.round - 1, answering)
+            text = said if isinstance(said, Failure) else said.text
         if not isinstance(text, str):
             return Graded(
                 answer, text or Failure(Cause.MISSING, f"{answer.system} has no answer."), answering

@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
-from bakeoff.core import Case, InputError, Row
+from bakeoff.analysis.gate import Gate
+from bakeoff.core import Case, Details, InputError, Row, Signature
+from bakeoff.core.details import JudgeRecord
 from bakeoff.formats import Data, Table, open_table
 from bakeoff.formats.columns import normalised
-from bakeoff.jobs.baseline import Baseline, match_baseline
-from bakeoff.jobs.blocking import blocking
-from bakeoff.jobs.gate import Gate
 from bakeoff.jobs.grade.examiner import Examiner
 from bakeoff.jobs.grade.key import Key, Match, ids_of, with_pictures
 from bakeoff.jobs.grade.result import GradeResult
+from bakeoff.jobs.grade.rows import GradeFacts, share_right
 from bakeoff.jobs.grade.sheets import Exam, already_taken, to_be_taken
-from bakeoff.jobs.grade.summary import share_right
-from bakeoff.jobs.judge_choice import EMBEDDED, AnswerLengths, as_list, asker_for, distinct
-from bakeoff.jobs.options import JobOptions, checked
-from bakeoff.jobs.session import new_run, open_session
-from bakeoff.jobs.systems import System, find_system, response_columns
-from bakeoff.jobs.trust import family_warnings
 from bakeoff.judges.entailment import LIMITS
 from bakeoff.judges.grading import TEMPLATE
 from bakeoff.judges.grading_clear import final_answer, settle
 from bakeoff.judges.templates import builtin_template
-from bakeoff.models import ModelSpec
+from bakeoff.models import ModelLike
+from bakeoff.runs.asker import asker_for
+from bakeoff.runs.baseline import Baseline, match_baseline
+from bakeoff.runs.blocking import blocking
+from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
+from bakeoff.runs.families import family_warnings
+from bakeoff.runs.lists import as_list, distinct
+from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.session import new_run, open_session
+from bakeoff.runs.systems import System, find_system, response_columns
 
 _OF_ANSWERS = {"response", "system", "round", "humanscore"}
 
@@ -32,9 +35,9 @@ _OF_ANSWERS = {"response", "system", "round", "humanscore"}
 async def agrade(
     key: Data,
     *,
-    system: ModelSpec | Sequence[ModelSpec] | None = None,
+    system: ModelLike | Sequence[ModelLike] | None = None,
     answers: Data | None = None,
-    judge: ModelSpec | None = None,
+    judge: ModelLike | None = None,
     rounds: int = 1,
     baseline: str | None = None,
     gate: str | None = None,
@@ -69,15 +72,7 @@ async def agrade(
     warnings = exam.warnings + family_warnings([asker.model], students.values())
     if embedded:
         warnings += _length_warnings(unclear, exam, insisted=judge is not None)
-    details: dict[str, Any] = {
-        "systems": exam.systems,
-        "gate": rule and rule.rule,
-        "refuses_long_answers": bool(asked) and judge is None,
-        "notes": [note for table in tables for note in table.notes]
-        + [LIMITS] * bool(embedded and (asked or unclear)),
-        "warnings": warnings,
-    }
-    signature = {
+    signature: Signature = {
         "judge": asker.model.name,
         "prompt_hash": builtin_template(TEMPLATE).digest,
         "rounds": rounds if asked else None,
@@ -85,25 +80,35 @@ async def agrade(
     cases = [sheet.case for sheet in exam.sheets]
     earlier = _baseline(baseline, cases, exam, asker.model.name) if baseline else None
     if earlier:
-        details["baseline"] = earlier.result.run.id
         warnings += earlier.warnings
     if rule and not earlier and len(exam.systems) != 2:
         raise InputError("--gate needs an A to hold B against: two students, or one and --baseline RUN.")
 
+    notes = [note for table in tables for note in table.notes]
+    if embedded and (asked or unclear):
+        notes.append(LIMITS)
+    details = Details(
+        systems={name: name for name in exam.systems},
+        judges=(JudgeRecord(asker.model.name, asker.model.name),),
+        gates=(rule.rule,) if rule else (),
+        baseline=earlier.result.run.id if earlier else None,
+        refuses_long_answers=bool(asked) and judge is None,
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )
     run = new_run("grade", ", ".join(table.name for table in tables), len(cases), signature, details)
     async with open_session(run, [*asked, asker.model] if asked or unclear else [], options) as session:
         examiner = Examiner(
-            session.engine, students, asker, details["refuses_long_answers"] and not session.engine.plan
+            session.engine, students, asker, details.refuses_long_answers and not session.engine.plan
         )
 
-        async def row(position: int, _: Case) -> Row:
+        async def row(position: int, _: Case) -> Row[GradeFacts]:
             graded = await examiner.row(position, exam.sheets[position])
             if not earlier:
                 return graded
             before = earlier.row(position, session.workspace)
-            return replace(
-                graded, facts={**graded.facts, "baseline": before and share_right(before.facts["answers"])}
-            )
+            share = share_right(before.facts.answers) if before else None
+            return replace(graded, facts=replace(graded.facts, baseline=share))
 
         await session.each(cases, row)
     return GradeResult(session.run)
@@ -134,7 +139,7 @@ def _tables(key: Data, answers: Data | None, options: JobOptions) -> list[Table]
 
 
 def _students(
-    specs: Sequence[ModelSpec], tables: Sequence[Table], rounds: int, options: JobOptions
+    specs: Sequence[ModelLike], tables: Sequence[Table], rounds: int, options: JobOptions
 ) -> dict[str, System]:
     if specs and len(tables) > 1:
         raise InputError("Give --system to ask for answers, or --answers to read them, not both.")
@@ -200,10 +205,8 @@ def _length_warnings(unclear: Sequence[str], exam: Exam, *, insisted: bool) -> l
 def _baseline(name: str, cases: Sequence[Case], exam: Exam, judge: str) -> Baseline:
     earlier = match_baseline(name, "grade", cases)
     run = earlier.result.run
-    if len(exam.systems) != 1 or len(run.details["systems"]) != 1:
+    if len(exam.systems) != 1 or len(run.details.systems) != 1:
         raise InputError("--baseline holds one student against one. This run, or that, has several.")
-    if run.signature["judge"] != judge:
-        raise InputError(
-            f"--baseline: run {run.id} was graded by {run.signature['judge']}, not {judge}. Use one judge."
-        )
+    if (before := run.details.judges[0].model) != judge:
+        raise InputError(f"--baseline: run {run.id} was graded by {before}, not {judge}. Use one judge.")
     return earlier

@@ -1,13 +1,12 @@
 """One question of a graded run: its answers, and each one's grade."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from bakeoff.core import Case, Failure, Judgment, Row, Usage
+from bakeoff.analysis.groups import mean_of
+from bakeoff.core import Case, CaseFacts, Failure, Judgment, Row, Usage
 from bakeoff.core.text import shorten
 from bakeoff.jobs.grade.sheets import Answer
-from bakeoff.jobs.tallies import failure_fact
 from bakeoff.judges.grading_clear import Grade
 
 
@@ -19,38 +18,67 @@ class Graded:
     judging: Usage = field(default_factory=Usage)
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AnswerFacts:
+    system: str
+    round: int
+    right: bool | None
+    """None for a failure."""
+    by: str | None
+    failure: Failure | None
+    human: bool | None
+    matched_by: str | None
+    answering: Usage
+    judging: Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GradeFacts(CaseFacts):
+    id: str
+    question: str
+    answers: tuple[AnswerFacts, ...]
+    """In the order of the row's judgments."""
+    baseline: float | None = None
+    """The share that the baseline run had right."""
+
+    def of(self, system: str) -> list[AnswerFacts]:
+        return [answer for answer in self.answers if answer.system == system]
+
+
+def share_right(answers: Iterable[AnswerFacts]) -> float | None:
+    return mean_of(each.right for each in answers)
+
+
 def subject_of(system: str, round: int) -> str:
     return f"{system}, round {round}"
 
 
-def grade_row(position: int, case: Case, graded: Sequence[Graded], judge: str) -> Row:
-    """`facts["answers"]` and the judgments are in the same order."""
+def grade_row(position: int, case: Case, graded: Sequence[Graded], judge: str) -> Row[GradeFacts]:
     responses = {subject_of(each.answer.system, each.answer.round): each.answer.text for each in graded}
-    facts = {
-        "id": case.id,
-        "question": shorten(" ".join(case.prompt_text.split()), 100),
-        "tags": case.tags,
-        "answers": [_fact(each) for each in graded],
-    }
-    return Row(
-        position, replace(case, responses=responses), tuple(_judgment(x, judge) for x in graded), facts
+    facts = GradeFacts(
+        id=case.id,
+        question=shorten(" ".join(case.prompt_text.split()), 100),
+        tags=case.tags,
+        group=case.group_key,
+        answers=tuple(map(_facts, graded)),
     )
+    judgments = tuple(_judgment(each, judge) for each in graded)
+    return Row(position, replace(case, responses=responses, full_responses={}), judgments, facts)
 
 
-def _fact(graded: Graded) -> dict[str, Any]:
+def _facts(graded: Graded) -> AnswerFacts:
     answer, grade = graded.answer, graded.grade
-    return {
-        "system": answer.system,
-        "round": answer.round,
-        "right": None if isinstance(grade, Failure) else grade.right,
-        "by": None if isinstance(grade, Failure) else grade.by,
-        "failure": failure_fact(grade) if isinstance(grade, Failure) else None,
-        "human": answer.human,
-        "matched_by": answer.matched_by,
-        "usage": [
-            [each.input_tokens, each.output_tokens, each.cost] for each in (graded.answering, graded.judging)
-        ],
-    }
+    return AnswerFacts(
+        system=answer.system,
+        round=answer.round,
+        right=None if isinstance(grade, Failure) else grade.right,
+        by=None if isinstance(grade, Failure) else grade.by,
+        failure=grade.brief() if isinstance(grade, Failure) else None,
+        human=answer.human,
+        matched_by=answer.matched_by,
+        answering=graded.answering,
+        judging=graded.judging,
+    )
 
 
 def _judgment(graded: Graded, judge: str) -> Judgment:

@@ -1,150 +1,220 @@
-"""A graded run's figures. A question is one observation, however many rounds there were."""
+"""A graded run's figures. A question is one observation, however many rounds there were.
+
+The types' fields are keys of `--json`.
+"""
 
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
-from bakeoff.core import Run
-from bakeoff.jobs.gate import Gate
-from bakeoff.jobs.paired import paired
-from bakeoff.jobs.result import as_json
-from bakeoff.jobs.tallies import NOT_REACHED, rate, tally_failures
+from bakeoff.analysis.gate import GateDecision, gate_from
+from bakeoff.analysis.groups import mean_of
+from bakeoff.analysis.paired import Paired, PairedCase, cautious_gain, paired
+from bakeoff.analysis.tallies import NOT_REACHED, count_causes, first_messages, rate
+from bakeoff.core import Cause, Estimate, Run, Usage
+from bakeoff.jobs.grade.rows import AnswerFacts, GradeFacts, share_right
+from bakeoff.judges.metrics.base import Scale
 from bakeoff.stats.agreement import cohen_kappa
-
-Facts = Mapping[str, Any]
-Json = dict[str, Any]
 
 HARDEST = 5
 
 
-def share_right(answers: Iterable[Facts]) -> float | None:
-    return _mean([each["right"] for each in answers if each["right"] is not None])
+@dataclass(frozen=True, slots=True)
+class Category:
+    name: str
+    accuracy: Estimate | None
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    return sum(values) / len(values) if values else None
+@dataclass(frozen=True, slots=True)
+class Round:
+    round: int
+    accuracy: Estimate | None
 
 
-def summarise(run: Run, by_position: Mapping[int, Facts]) -> Json:
-    facts, names = list(by_position.values()), run.details["systems"]
-    answers = [answer for row in facts for answer in row["answers"]]
+@dataclass(frozen=True, slots=True)
+class TokensAndCost:
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Student:
+    name: str
+    accuracy: Estimate | None
+    right: int
+    graded: int
+    failed: int
+    categories: list[Category]
+    rounds: list[Round]
+    stability: Estimate | None
+    usage: TokensAndCost
+
+
+@dataclass(frozen=True, slots=True)
+class HardQuestion:
+    position: int
+    id: str
+    question: str
+    right: int
+    graded: int
+
+
+@dataclass(frozen=True, slots=True)
+class AgainstPeople:
+    answers: int
+    right_by_people: int
+    agreement: Estimate | None
+    always_wrong_agreement: Estimate | None
+    kappa: Estimate | None
+    false_passes: int
+    false_fails: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairedStudents(Paired):
+    a: str
+    b: str
+
+
+@dataclass(frozen=True, slots=True)
+class GradeFigures:
+    systems: list[Student]
+    failures: dict[str, int]
+    failure_examples: dict[str, str]
+    unmatched: int
+    matched_by: dict[str, int]
+    graded_by: dict[str, int]
+    hardest: list[HardQuestion]
+    judge_usage: TokensAndCost
+    human: AgainstPeople | None
+    paired: PairedStudents | None
+    gate: GateDecision | None
+
+
+def summarise(run: Run, by_position: Mapping[int, GradeFacts]) -> GradeFigures:
+    facts = list(by_position.values())
+    answers = [answer for row in facts for answer in row.answers]
     unreached = run.cases - len(facts)
-    pair = _paired(run, facts)
-    return {
-        "systems": [_system(name, facts, unreached) for name in names],
-        **tally_failures([each["failure"] for each in answers] + [NOT_REACHED] * unreached),
-        "unmatched": sum(bool(each["failure"]) and each["failure"][0] == "unmatched" for each in answers),
-        "matched_by": dict(Counter(each["matched_by"] for each in answers if each["matched_by"])),
-        "graded_by": dict(Counter(each["by"] for each in answers if each["by"])),
-        "hardest": _hardest(by_position),
-        "judge_usage": _usage(each["usage"][1] for each in answers),
-        "human": _human(facts),
-        "paired": pair,
-        "gate": pair and pair["gate"],
-    }
+    failures = [each.failure for each in answers] + [NOT_REACHED] * unreached
+    causes, pair = count_causes(failures), _paired(run, by_position)
+    return GradeFigures(
+        systems=[_student(name, facts, unreached) for name in run.details.systems],
+        failures=causes,
+        failure_examples=first_messages(failures),
+        unmatched=causes.get(Cause.UNMATCHED, 0),
+        matched_by=dict(Counter(each.matched_by for each in answers if each.matched_by)),
+        graded_by=dict(Counter(each.by for each in answers if each.by)),
+        hardest=_hardest(by_position),
+        judge_usage=_total(each.judging for each in answers),
+        human=_against_people(facts),
+        paired=pair,
+        gate=pair.gate if pair else None,
+    )
 
 
-def _of(name: str, row: Facts) -> list[Facts]:
-    return [answer for answer in row["answers"] if answer["system"] == name]
+def _grades(answers: Iterable[AnswerFacts]) -> list[bool]:
+    return [answer.right for answer in answers if answer.right is not None]
 
 
-def _system(name: str, facts: Sequence[Facts], unreached: int) -> Json:
-    questions = [(row, answers) for row in facts if (answers := _of(name, row))]
-    answers = [answer for _, each in questions for answer in each]
-    grades = [[answer["right"] for answer in each if answer["right"] is not None] for _, each in questions]
-    by_tag: dict[str, list[float | None]] = {}
-    for row, each in questions:
-        for tag in row["tags"]:
-            by_tag.setdefault(tag, []).append(share_right(each))
-    return {
-        "name": name,
-        "accuracy": rate(map(_mean, grades)),
-        "right": sum(map(sum, grades)),
-        "graded": sum(map(len, grades)),
-        "failed": len(answers) - sum(map(len, grades)) + unreached,
-        "categories": [{"name": tag, "accuracy": rate(by_tag[tag])} for tag in sorted(by_tag)],
-        "rounds": [
-            {"round": number, "accuracy": rate(each["right"] for each in answers if each["round"] == number)}
-            for number in sorted({each["round"] for each in answers})
-        ],
-        "stability": rate(float(len(set(each)) == 1) for each in grades if len(each) > 1),
-        "usage": _usage(each["usage"][0] for each in answers),
-    }
+def _student(name: str, facts: Sequence[GradeFacts], unreached: int) -> Student:
+    questions = [row for row in facts if row.of(name)]
+    answers = [answer for row in questions for answer in row.of(name)]
+    grades = _grades(answers)
+    by_tag: dict[str, list[GradeFacts]] = {}
+    for row in questions:
+        for tag in row.tags:
+            by_tag.setdefault(tag, []).append(row)
+
+    def accuracy(rows: Sequence[GradeFacts]) -> Estimate | None:
+        return rate((share_right(row.of(name)) for row in rows), [row.group for row in rows])
+
+    def in_round(number: int) -> Round:
+        given = [(x.right, row.group) for row in questions for x in row.of(name) if x.round == number]
+        return Round(number, rate((right for right, _ in given), [group for _, group in given]))
+
+    repeated = [row for row in questions if len(_grades(row.of(name))) > 1]
+    unchanging = (float(len(set(_grades(row.of(name)))) == 1) for row in repeated)
+    return Student(
+        name=name,
+        accuracy=accuracy(questions),
+        right=sum(grades),
+        graded=len(grades),
+        failed=len(answers) - len(grades) + unreached,
+        categories=[Category(tag, accuracy(by_tag[tag])) for tag in sorted(by_tag)],
+        rounds=[in_round(number) for number in sorted({each.round for each in answers})],
+        stability=rate(unchanging, [row.group for row in repeated]),
+        usage=_total(each.answering for each in answers),
+    )
 
 
-def _usage(used: Iterable[Sequence[Any]]) -> Json:
-    sent, written, costs = list(zip(*used, strict=True)) or [(), (), ()]
-    return {
-        "input_tokens": sum(sent),
-        "output_tokens": sum(written),
-        "cost": None if None in costs else sum(costs),
-    }
+def _total(used: Iterable[Usage]) -> TokensAndCost:
+    total = Usage()
+    for each in used:
+        total.add(each)
+    return TokensAndCost(total.input_tokens, total.output_tokens, total.cost)
 
 
-def _hardest(by_position: Mapping[int, Facts]) -> list[Json]:
-    shares = {
-        at: share
-        for at, row in by_position.items()
-        if (share := share_right(row["answers"])) not in (None, 1)
-    }
-    hardest = []
-    for position in heapq.nsmallest(HARDEST, shares, key=lambda at: shares[at] or 0):
-        row = by_position[position]
-        grades = [each["right"] for each in row["answers"] if each["right"] is not None]
-        hardest.append(
-            {
-                "position": position,
-                "id": row["id"],
-                "question": row["question"],
-                "right": sum(grades),
-                "graded": len(grades),
-            }
-        )
-    return hardest
-
-
-def _human(facts: Sequence[Facts]) -> Json | None:
-    questions = [
-        [
-            (each["right"], each["human"])
-            for each in row["answers"]
-            if None not in (each["right"], each["human"])
-        ]
-        for row in facts
+def _hardest(by_position: Mapping[int, GradeFacts]) -> list[HardQuestion]:
+    missed = [
+        HardQuestion(position, row.id, row.question, sum(grades), len(grades))
+        for position, row in by_position.items()
+        if not all(grades := _grades(row.answers))
     ]
-    pairs = [pair for each in questions for pair in each]
-    if not pairs:
+    return heapq.nsmallest(HARDEST, missed, key=lambda each: each.right / each.graded)
+
+
+def _against_people(facts: Sequence[GradeFacts]) -> AgainstPeople | None:
+    marked = [
+        (both, row.group)
+        for row in facts
+        if (both := [(x.right, x.human) for x in row.answers if x.right is not None and x.human is not None])
+    ]
+    if not marked:
         return None
+    questions, groups = [both for both, _ in marked], [group for _, group in marked]
+    pairs = [pair for each in questions for pair in each]
     ours, theirs = zip(*pairs, strict=True)
-    return {
-        "answers": len(pairs),
-        "right_by_people": sum(theirs),
-        "agreement": rate(_mean([grade == human for grade, human in each]) for each in questions if each),
-        "always_wrong_agreement": rate(_mean([not human for _, human in each]) for each in questions if each),
-        "kappa": as_json(cohen_kappa(ours, theirs)),
-        "false_passes": pairs.count((True, False)),
-        "false_fails": pairs.count((False, True)),
-    }
+    return AgainstPeople(
+        answers=len(pairs),
+        right_by_people=sum(theirs),
+        agreement=rate((mean_of(grade == human for grade, human in each) for each in questions), groups),
+        always_wrong_agreement=rate((mean_of(not human for _, human in each) for each in questions), groups),
+        kappa=cohen_kappa(ours, theirs),
+        false_passes=pairs.count((True, False)),
+        false_fails=pairs.count((False, True)),
+    )
 
 
-def _paired(run: Run, facts: Sequence[Facts]) -> Json | None:
-    names, baseline = run.details["systems"], run.details.get("baseline")
+def _paired(run: Run, by_position: Mapping[int, GradeFacts]) -> PairedStudents | None:
+    names, baseline = list(run.details.systems), run.details.baseline
     if not baseline and len(names) != 2:
         return None
-    a = [row["baseline"] if baseline else share_right(_of(names[0], row)) for row in facts]
-    b = [share_right(_of(names[-1], row)) for row in facts]
-    ids = [row["id"] for row in facts]
-    pair = paired(a, b, bounds=(0, 1), ids=ids)
-    if run.details.get("gate"):
+    cases = [
+        PairedCase(
+            position,
+            row.id,
+            row.baseline if baseline else share_right(row.of(names[0])),
+            share_right(row.of(names[-1])),
+            row.group,
+        )
+        for position, row in by_position.items()
+    ]
+    pair = paired(cases, Scale())
+    if gate := gate_from(run.details.gates):
         # A failed round beside a right one would otherwise vanish from B's share, and help it.
-        gate = Gate.parse(run.details["gate"])
-        best_a = a if baseline else [_counting(_of(names[0], row), failure_as=1) for row in facts]
-        worst_b = [_counting(_of(names[-1], row), failure_as=0) for row in facts]
-        cautious = paired(best_a, worst_b, bounds=(0, 1), gate=gate)["gate"]["tested"]
-        pair["gate"] = gate.decide(pair["gain"], cautious, even=0)
-    return {"a": baseline or names[0], "b": names[-1], **pair}
+        worst = [
+            replace(
+                case,
+                a=case.a if baseline else _counting(row.of(names[0]), failure_as=1),
+                b=_counting(row.of(names[-1]), failure_as=0),
+            )
+            for case, row in zip(cases, by_position.values(), strict=True)
+        ]
+        pair = replace(pair, gate=gate.decide(pair.gain, cautious_gain(worst, Scale()), even=0))
+    return PairedStudents(a=baseline or names[0], b=names[-1], **vars(pair))
 
 
-def _counting(answers: Iterable[Facts], failure_as: int) -> float | None:
-    return _mean([failure_as if each["right"] is None else each["right"] for each in answers])
+def _counting(answers: Iterable[AnswerFacts], failure_as: int) -> float | None:
+    return mean_of(failure_as if each.right is None else each.right for each in answers)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import combinations
 from math import ceil
 
-PAIRINGS_A_SYSTEM = 2
+PAIRINGS_PER_SYSTEM = 2
 """By default a case has this many pairings for each system: all of them, up to five systems."""
-FEWEST_CASES_A_PAIRING = 30
+FEWEST_CASES_PER_PAIRING = 30
 
 
 class Schedule:
@@ -18,13 +18,13 @@ class Schedule:
 
     def __init__(self, names: Sequence[str], cases: int, pairings: int | None, seed: int) -> None:
         every = list(combinations(range(len(names)), 2))
-        wanted = ceil(cases * (pairings or PAIRINGS_A_SYSTEM * len(names)) / len(every))
-        self.cases_a_pairing = min(cases, wanted if pairings else max(wanted, FEWEST_CASES_A_PAIRING))
+        wanted = ceil(cases * (pairings or PAIRINGS_PER_SYSTEM * len(names)) / len(every))
+        self.cases_per_pairing = min(cases, wanted if pairings else max(wanted, FEWEST_CASES_PER_PAIRING))
         self._by_case: list[list[tuple[int, int]]] = [[] for _ in range(cases)]
         for pairing in every:
             order = list(range(cases))
             random.Random(repr((seed, sorted(names[system] for system in pairing)))).shuffle(order)
-            for position in order[: self.cases_a_pairing]:
+            for position in order[: self.cases_per_pairing]:
                 self._by_case[position].append(pairing)
 
     def pairings(self, position: int) -> list[tuple[int, int]]:

@@ -2,37 +2,42 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
-from bakeoff.core import Case, InputError, Row
-from bakeoff.formats import Data, Table, open_table
-from bakeoff.jobs.baseline import NO_MATCH, Baseline, match_baseline
-from bakeoff.jobs.blocking import blocking
-from bakeoff.jobs.gate import Gate
-from bakeoff.jobs.judge_choice import HOW_TO_NAME_A_JUDGE, as_list, asker_for
-from bakeoff.jobs.judging import Asker
-from bakeoff.jobs.options import JobOptions, checked, model_for
+from bakeoff.analysis.gate import Gate
+from bakeoff.core import Case, Details, InputError, Row, Signature
+from bakeoff.core.details import JudgeRecord, MetricRecord
+from bakeoff.formats import Data, Table
+from bakeoff.jobs.score.facts import MetricOutcome, ScoreFacts
 from bakeoff.jobs.score.result import ScoreResult
-from bakeoff.jobs.score.rows import Scorer
-from bakeoff.jobs.session import new_run, open_session
-from bakeoff.jobs.spool import Spool
-from bakeoff.jobs.systems import System, find_system, response_columns
-from bakeoff.jobs.trust import family_warnings
-from bakeoff.judges.metrics.base import Metric
+from bakeoff.jobs.score.scorer import Scorer
+from bakeoff.judges.metrics.base import Metric, MetricParts
 from bakeoff.judges.metrics.choice import MetricSpec, choose_metrics
-from bakeoff.models import ModelSpec
+from bakeoff.models import ModelLike
+from bakeoff.runs.asker import Asker, asker_for
+from bakeoff.runs.baseline import NO_MATCH, Baseline, match_baseline
+from bakeoff.runs.blocking import blocking
+from bakeoff.runs.default_judge import HOW_TO_NAME_A_JUDGE
+from bakeoff.runs.families import family_warnings
+from bakeoff.runs.lists import as_list
+from bakeoff.runs.models import model_for
+from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.session import new_run, open_session
+from bakeoff.runs.spool import Spool
+from bakeoff.runs.systems import System, find_system, numbered_copies, response_columns
+from bakeoff.runs.tables import table_for
 
 
 async def ascore(
     data: Data,
     *,
     metric: MetricSpec | Sequence[MetricSpec],
-    judge: ModelSpec | None = None,
-    system: ModelSpec | None = None,
-    a: ModelSpec | None = None,
-    b: ModelSpec | None = None,
+    judge: ModelLike | None = None,
+    system: ModelLike | None = None,
+    a: ModelLike | None = None,
+    b: ModelLike | None = None,
     repeats: int = 3,
-    embeddings: ModelSpec | None = None,
+    embeddings: ModelLike | None = None,
     baseline: str | None = None,
     gate: str | None = None,
     **options: Unpack[JobOptions],
@@ -56,7 +61,7 @@ async def ascore(
     if not isinstance(repeats, int) or repeats < 1:
         raise InputError(f"--repeats {repeats}: give a whole number from 1.")
     askers = _askers(metrics, judge, embeddings, options)
-    table = open_table(data, options.get("column"))
+    table = table_for(data, options)
     systems = _systems(table, system, a, b, options)
     if baseline and "a" in systems:
         raise InputError("--baseline is the A to one system's B. Choose that system with --system.")
@@ -65,25 +70,30 @@ async def ascore(
 
     with Spool(_checked_cases(table, systems, metrics, options.get("limit"))) as cases:
         judges = [askers["judge"].model] if "judge" in askers else []
-        signature = {
+        details = Details(
+            systems={side: each.name for side, each in systems.items()},
+            judges=tuple(JudgeRecord(each.name, each.name) for each in judges),
+            metrics=tuple(map(_record, metrics)),
+            embedder=askers["embedder"].model.name if "embedder" in askers else None,
+            gates=(rule.rule,) if rule else (),
+            notes=tuple(table.notes),
+            warnings=tuple(family_warnings(judges, systems.values())),
+        )
+        signature: Signature = {
             "judge": judges[0].name if judges else None,
             "repeats": repeats if judges else None,
-            "embeddings": askers["embedder"].model.name if "embedder" in askers else None,
-            "prompt_hash": {each.name: getattr(each, "digest", None) for each in metrics},
-        }
-        details: dict[str, Any] = {
-            "systems": {side: each.name for side, each in systems.items()},
-            "metrics": [_described(each) for each in metrics],
-            "gate": rule and rule.rule,
-            "notes": table.notes,
-            "warnings": family_warnings(judges, systems.values()),
+            "embeddings": details.embedder,
+            "prompt_hash": {each.name: each.digest for each in details.metrics},
         }
         earlier = match_baseline(baseline, "score", cases) if baseline else None
         if earlier:
-            _check_comparable(earlier, metrics, signature)
-            details["baseline"] = earlier.result.run.id
-            details["systems"] = {"a": earlier.result.run.id, **details["systems"]}
-            details["warnings"] += earlier.warnings
+            _check_comparable(earlier, metrics, details)
+            details = replace(
+                details,
+                baseline=earlier.result.run.id,
+                systems={"a": earlier.result.run.id, **details.systems},
+                warnings=(*details.warnings, *earlier.warnings),
+            )
         run = new_run("score", table.name, len(cases), signature, details)
         models = [
             *(each.model for each in systems.values() if each.model),
@@ -92,7 +102,7 @@ async def ascore(
         async with open_session(run, models, options) as session:
             scorer = Scorer(session.engine, systems, metrics, askers, repeats)
 
-            async def row(position: int, case: Case) -> Row:
+            async def row(position: int, case: Case) -> Row[ScoreFacts]:
                 scored = await scorer.row(position, case)
                 return _beside(scored, earlier.row(position, session.workspace)) if earlier else scored
 
@@ -104,7 +114,7 @@ score = blocking(ascore)
 
 
 def _askers(
-    metrics: Sequence[Metric], judge: ModelSpec | None, embeddings: ModelSpec | None, options: JobOptions
+    metrics: Sequence[Metric], judge: ModelLike | None, embeddings: ModelLike | None, options: JobOptions
 ) -> dict[str, Asker]:
     askers = {}
     if judged := [each.name for each in metrics if each.asks == "judge"]:
@@ -114,7 +124,7 @@ def _askers(
         if "chat" not in askers["judge"].model.tasks:
             raise InputError(f"{askers['judge'].model.name} cannot apply a rubric. {HOW_TO_NAME_A_JUDGE}")
     if any(each.asks == "embedder" for each in metrics):
-        from bakeoff.models.minilm import MiniLM
+        from bakeoff.models.local.minilm import MiniLM
 
         askers["embedder"] = Asker(model_for(embeddings or MiniLM(), options))
         if "embed" not in askers["embedder"].model.tasks:
@@ -123,7 +133,7 @@ def _askers(
 
 
 def _systems(
-    table: Table, system: ModelSpec | None, a: ModelSpec | None, b: ModelSpec | None, options: JobOptions
+    table: Table, system: ModelLike | None, a: ModelLike | None, b: ModelLike | None, options: JobOptions
 ) -> dict[str, System]:
     """A lone system is B, since a baseline run would be its A."""
     if system is not None and (a is not None or b is not None):
@@ -146,43 +156,47 @@ def _checked_cases(
 ) -> Iterator[Case]:
     needs = [name for metric in metrics for name in metric.needs]
     needs += ["prompt"] if any(each.model for each in systems.values()) else []
-    checks = [check for metric in metrics if (check := getattr(metric, "check", None))]
-    for case in table.cases(response_columns(systems), require=list(dict.fromkeys(needs)), limit=limit):
+    checks = [check for metric in metrics if (check := MetricParts.of(metric).check)]
+    cases = table.cases(response_columns(systems), require=list(dict.fromkeys(needs)), limit=limit)
+    for case in numbered_copies(cases, systems):
         for check in checks:
             check(case)
         yield case
 
 
-def _described(metric: Metric) -> dict[str, Any]:
-    scale = metric.scale
-    return {
-        "name": metric.name,
-        "parts": getattr(metric, "parts", ()),
-        "bounds": scale.bounds,
-        "better": scale.better,
-    }
+def _record(metric: Metric) -> MetricRecord:
+    optional = MetricParts.of(metric)
+    return MetricRecord(
+        metric.name, optional.parts, metric.scale.bounds, metric.scale.better, optional.digest
+    )
 
 
-def _check_comparable(earlier: Baseline, metrics: Sequence[Metric], signature: Mapping[str, Any]) -> None:
+def _check_comparable(earlier: Baseline, metrics: Sequence[Metric], details: Details) -> None:
     run = earlier.result.run
-    for metric in metrics:
-        who = {"judge": "judge", "embedder": "embeddings"}.get(metric.asks or "", "")
-        if metric.name not in run.signature["prompt_hash"]:
+    digests = {each.name: each.digest for each in run.details.metrics}
+    for metric, record in zip(metrics, details.metrics, strict=True):
+        before, now = (_model_asked(metric, each) for each in (run.details, details))
+        if metric.name not in digests:
             problem = f"has no {metric.name}"
-        elif run.signature["prompt_hash"][metric.name] != signature["prompt_hash"][metric.name]:
+        elif digests[metric.name] != record.digest:
             problem = f"had another rubric for {metric.name}"
-        elif run.signature.get(who) != signature.get(who):
-            problem = f"measured {metric.name} with {run.signature[who]}, not {signature[who]}"
+        elif before != now:
+            problem = f"measured {metric.name} with {before}, not {now}"
         else:
             continue
         raise InputError(f"--baseline: run {run.id} {problem}. Score its data again, as you score this.")
 
 
-def _beside(row: Row, earlier: Row | None) -> Row:
+def _model_asked(metric: Metric, details: Details) -> str | None:
+    if metric.asks == "judge":
+        return next((judge.model for judge in details.judges), None)
+    return details.embedder if metric.asks == "embedder" else None
+
+
+def _beside(row: Row[ScoreFacts], earlier: Row[ScoreFacts] | None) -> Row[ScoreFacts]:
     """The baseline's results are copied in, so that this run stands by itself."""
-    own = row.facts["sides"]["b"]
-    a = {name: earlier.facts["sides"]["b"][name] if earlier else {"failure": NO_MATCH} for name in own}
-    responses = {"a": earlier.case.responses["b"] if earlier else None, **row.case.responses}
-    return replace(
-        row, case=replace(row.case, responses=responses), facts={**row.facts, "sides": {"a": a, "b": own}}
-    )
+    own = row.facts.sides["b"]
+    a = {name: earlier.facts.sides["b"][name] if earlier else MetricOutcome(failure=NO_MATCH) for name in own}
+    responses = {"a": earlier.case.response("b") if earlier else None, "b": row.case.response("b")}
+    facts = replace(row.facts, sides={"a": a, "b": own})
+    return replace(row, case=row.case.with_responses(responses), facts=facts)

@@ -1,15 +1,13 @@
 """What `score` needs from a metric."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from bakeoff.core import Case, Failure, InputError
+from bakeoff.core.details import Better
 from bakeoff.judges.pairwise import Ask
-
-Better = Literal["higher", "lower"] | float
-"""Which way is better, or the best value itself where that lies inside the scale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +50,7 @@ class Measured:
 
 @runtime_checkable
 class Metric(Protocol):
-    """Optional attributes: `parts` (the names of its other values, where they are known beforehand),
-    `digest` (of its prompt, for the run's signature), and `check(case)`, which raises InputError for a case
-    that it cannot measure."""
+    """It may also have any attribute of `MetricParts`."""
 
     @property
     def name(self) -> str: ...
@@ -71,3 +67,20 @@ class Metric(Protocol):
         """Whom `ask` reaches. A judge is asked several times, and its ratings are averaged."""
 
     async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure: ...
+
+
+@dataclass(frozen=True, slots=True)
+class MetricParts:
+    """What a metric may say of itself, and what holds if it does not."""
+
+    parts: tuple[str, ...] = ()
+    """The names of its other values, where they are known beforehand."""
+    digest: str | None = None
+    """Of its prompt, for the run's signature."""
+    check: Callable[[Case], None] | None = None
+    """Raises InputError for a case that it cannot measure, before any call."""
+
+    @classmethod
+    def of(cls, metric: Metric) -> "MetricParts":
+        stated: list[Any] = [getattr(metric, each.name, each.default) for each in fields(cls)]
+        return cls(*stated)

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bakeoff.core import InputError
-from bakeoff.judges.metrics.base import Metric
+from bakeoff.judges.metrics.base import Metric, MetricParts
 from bakeoff.judges.metrics.computed import COMPUTED, EMBEDDING_SIMILARITY, EmbeddingSimilarity
 from bakeoff.judges.metrics.function import FunctionMetric
 from bakeoff.judges.rubric import builtin_rubrics, load_rubric, metric_name, named_rubric, parse_rubric
@@ -22,7 +22,7 @@ def choose_metrics(specs: Iterable[MetricSpec], *, local_embeddings: bool = True
     metrics = [_metric(spec, local_embeddings) for spec in specs]
     if not metrics:
         raise InputError(f"Give --metric at least once. {_the_choice()}")
-    names = [name for metric in metrics for name in (metric.name, *getattr(metric, "parts", ()))]
+    names = [name for metric in metrics for name in (metric.name, *MetricParts.of(metric).parts)]
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Two metrics, or criteria of theirs, are named {name!r}. Drop or rename one.")

@@ -64,7 +64,7 @@ class EmbeddingSimilarity:
 
 
 def _is_unreadable(words: str) -> bool:
-    from bakeoff.models import minilm
+    from bakeoff.models.local import minilm
 
     return not words.isascii() and minilm.unreadable_share(words) > _MOST_UNREADABLE
 

@@ -1,0 +1,1 @@
+"""From outcomes to figures: tallies, paired differences, gates, traits and themes. It stores nothing."""

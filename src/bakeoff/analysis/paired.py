@@ -1,0 +1,113 @@
+"""Two systems' values on the same cases: their difference, the worst regressions, and the gate."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from bakeoff.analysis.gate import Gate, GateDecision
+from bakeoff.analysis.groups import Groups, group_means
+from bakeoff.analysis.tallies import Side, as_numbers, winner_by_gain_of_b
+from bakeoff.core import Estimate
+from bakeoff.judges.metrics.base import Scale
+from bakeoff.stats.intervals import paired_difference
+
+MOST_REGRESSIONS = 5
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class PairedCase:
+    position: int
+    id: str
+    a: float | None
+    """None is a failure."""
+    b: float | None
+    group: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Regression:
+    position: int
+    id: str
+    a: float
+    b: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paired:
+    difference: Estimate | None
+    """B less A."""
+    gain: Estimate | None
+    """The same where higher is better, and otherwise turned so that above zero is good for B."""
+    winner: Side | None
+    improved: int
+    regressed: int
+    unchanged: int
+    unpaired: int
+    regressions: list[Regression]
+    gate: GateDecision | None
+
+
+def paired(cases: Sequence[PairedCase], scale: Scale, gate: Gate | None = None) -> Paired:
+    both = [Regression(x.position, x.id, x.a, x.b) for x in cases if x.a is not None and x.b is not None]
+
+    def gain_of(case: Regression) -> float:
+        return scale.merit(case.b) - scale.merit(case.a)
+
+    worse = [case for case in both if gain_of(case) < -_ROUNDING]
+    improved = sum(gain_of(case) > _ROUNDING for case in both)
+    groups = [case.group for case in cases]
+    gain = _difference(*_merits(cases, scale), groups, scale.merit_bounds)
+    difference = gain
+    if scale.better != "higher":
+        difference = _difference([x.a for x in cases], [x.b for x in cases], groups, scale.bounds)
+    decision = None
+    if gate:
+        limits = scale.merit_bounds
+        # With no scale to take a fraction of, the margin is a fraction of A's mean.
+        span = limits[1] - limits[0] if limits else abs(fmean([case.a for case in both] or [0]))
+        decision = gate.decide(gain, gain and cautious_gain(cases, scale), even=0, span=span)
+    return Paired(
+        difference=difference,
+        gain=gain,
+        winner=winner_by_gain_of_b(gain),
+        improved=improved,
+        regressed=len(worse),
+        unchanged=len(both) - improved - len(worse),
+        unpaired=len(cases) - len(both),
+        regressions=heapq.nsmallest(MOST_REGRESSIONS, worse, key=gain_of),
+        gate=decision,
+    )
+
+
+def cautious_gain(cases: Sequence[PairedCase], scale: Scale) -> Estimate | None:
+    """B's gain with each failure counted as A's best value, or as B's worst."""
+    a, b = _merits(cases, scale)
+    if limits := scale.merit_bounds:
+        worst, best = limits
+        a = [best if merit is None else merit for merit in a]
+        b = [worst if merit is None else merit for merit in b]
+    elif None in a or None in b:  # With no worst value, one failure could hide any loss.
+        return None
+    return _difference(a, b, [case.group for case in cases], limits)
+
+
+def _merits(cases: Sequence[PairedCase], scale: Scale) -> tuple[list[float | None], list[float | None]]:
+    def merit(value: float | None) -> float | None:
+        return None if value is None else scale.merit(value)
+
+    return [merit(case.a) for case in cases], [merit(case.b) for case in cases]
+
+
+def _difference(
+    a: Sequence[float | None], b: Sequence[float | None], groups: Groups, bounds: tuple[float, float] | None
+) -> Estimate | None:
+    whole = [x is not None and y is not None for x, y in zip(a, b, strict=True)]
+    if not any(whole):
+        return None
+    means_a, means_b = (
+        group_means((value if kept else None for value, kept in zip(side, whole, strict=True)), groups)
+        for side in (a, b)
+    )
+    return paired_difference(as_numbers(means_a), as_numbers(means_b), bounds=bounds)

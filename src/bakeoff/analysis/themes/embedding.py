@@ -1,0 +1,36 @@
+"""Vectors for phrases: from the embedded model, or from one that the user names."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from bakeoff.analysis.themes.clustering import Floats, unit
+from bakeoff.core import BakeoffError, Failure, Message
+from bakeoff.engine import Engine
+from bakeoff.engine.streaming import together
+from bakeoff.models import Model, Request
+from bakeoff.models.local import minilm
+
+
+def embed_locally(texts: Sequence[str]) -> Floats:
+    vectors = minilm.embed(texts)
+    for row, text in enumerate(texts):
+        # The model reads most Chinese as blanks, and would put all of it in one theme.
+        if minilm.unreadable_share(text) > 0.3:
+            vectors[row] = 0
+            for pair in pairwise(f" {text} "):
+                vectors[row, zlib.crc32("".join(pair).encode(errors="replace")) % minilm.DIMENSIONS] += 1
+    return unit(vectors)
+
+
+async def embed_with(engine: Engine, model: Model, texts: Sequence[str]) -> Floats:
+    vectors = await together(
+        engine.ask(model, Request((Message("user", text),), task="embed"), lambda reply: reply.values)
+        for text in texts
+    )
+    for vector in vectors:
+        if isinstance(vector, Failure):
+            raise BakeoffError(f"{model.name} gave no embedding: {vector.message}")
+    return unit(np.array(vectors))

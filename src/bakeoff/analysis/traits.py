@@ -1,0 +1,67 @@
+"""What separates winners from losers in the responses themselves, so it needs no rationale."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bakeoff.analysis.outcomes import lead_of
+from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.analysis.tallies import rate
+from bakeoff.core import Estimate
+
+TRAITS = {"l": "has a list", "c": "has a code block", "h": "has headings or bold", "r": "refuses"}
+"""By the letter that a row's facts store."""
+
+_LIST_ITEM = re.compile(r"\n[ \t]{0,8}(?:[-*•]|\d{1,3}[.)]) ")
+_REFUSAL = re.compile(
+    r"\bI(?: am|['’]m) (?:sorry,? but|unable to|not able to)|\bI apologi[sz]e,? but"
+    r"|\bI (?:can ?not|can['’]t|won['’]t|will not) "
+    r"(?:help(?! but)|assist|provide|comply|fulfil|do that|answer)",
+    re.IGNORECASE,
+)
+_OPENING = 200
+
+
+def traits_of(response: str | None) -> str:
+    text = f"\n{response or ''}"
+    found = {
+        "l": _LIST_ITEM.search(text),
+        "c": "```" in text,
+        "h": "**" in text or "\n## " in text or "\n### " in text,
+        "r": _REFUSAL.search(text, 0, _OPENING),
+    }
+    return "".join(letter for letter, present in found.items() if present)
+
+
+@dataclass(frozen=True, slots=True)
+class TraitFigures:
+    name: str
+    only_a: int
+    only_b: int
+    won: Estimate | None
+
+
+def trait_figures(facts: Iterable[PairFacts]) -> list[TraitFigures]:
+    """For each trait: of the decided cases where just one response has it, how often that one won."""
+    seen: dict[str, list[tuple[bool, PairFacts]]] = {name: [] for name in ("is longer", *TRAITS.values())}
+    for each in facts:
+        if not lead_of(each.score):
+            continue
+        (length_a, length_b), (a, b) = each.lengths, each.traits
+        if length_a != length_b:
+            seen["is longer"].append((length_a > length_b, each))
+        for letter in set(a) ^ set(b):
+            seen[TRAITS[letter]].append((letter in a, each))
+    return [
+        TraitFigures(
+            name,
+            only_a=sum(in_a for in_a, _ in cases),
+            only_b=sum(not in_a for in_a, _ in cases),
+            won=rate(
+                (float(in_a == (lead_of(each.score) > 0)) for in_a, each in cases),
+                [each.group for _, each in cases],
+            ),
+        )
+        for name, cases in seen.items()
+        if cases
+    ]

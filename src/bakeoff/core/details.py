@@ -1,0 +1,98 @@
+"""How a run was set up. It is stored, so a new field needs a default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bakeoff.core.criterion import Criterion
+
+Better = Literal["higher", "lower"] | float
+"""Which way is better, or the best value itself where that lies inside the scale."""
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeIdentity:
+    """What must be the same for an audit to speak for a judge."""
+
+    model: str
+    protocol: str
+    prompt_hash: str | None
+    function: str | None
+    """A function's version, None if it has none; empty for any other model."""
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeRecord:
+    name: str
+    """Distinct within the run."""
+    model: str
+    protocol: str = ""
+    recorded: bool = False
+    """Its verdicts were read from a file."""
+    single_game: bool = False
+    """It saw each pair in one order only."""
+    identity: JudgeIdentity | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MetricRecord:
+    name: str
+    parts: tuple[str, ...]
+    bounds: tuple[float, float] | None
+    better: Better
+    digest: str | None = None
+    """Of its prompt, if it has one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """A pair's scale. Stored scores are less the `middle`, so that above zero always favours A."""
+
+    middle: float = 0.0
+    step: float = 0.5
+    bins: int = 7
+
+
+@dataclass(frozen=True, slots=True)
+class DeclaredField:
+    """A column whose type an imported file stated."""
+
+    name: str
+    type: str
+    domain: tuple[str | bool | int | float, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """What another tool's file said of itself."""
+
+    file_digest: str | None = None
+    source_path: str | None = None
+    axis: Axis = Axis()
+    fields: tuple[DeclaredField, ...] = ()
+    file_stems: Mapping[str, str] = field(default_factory=dict)
+    """By student, its file in EQUATOR's folder."""
+    stopped_early: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    systems: Mapping[str, str] = field(default_factory=dict)
+    """Each system's name, by its key in `Case.responses`."""
+    judges: tuple[JudgeRecord, ...] = ()
+    criteria: tuple[Criterion, ...] = (Criterion(),)
+    metrics: tuple[MetricRecord, ...] = ()
+    embedder: str | None = None
+    gates: tuple[str, ...] = ()
+    baseline: str | None = None
+    """The id of the earlier run that is this one's A."""
+    seed: int = 0
+    stop_early: bool = False
+    decided: bool = False
+    """An early stop left the other cases unjudged on purpose."""
+    labels_random: bool = False
+    refuses_long_answers: bool = False
+    cases_per_pairing: int = 0
+    imported: Imported = field(default_factory=Imported)
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

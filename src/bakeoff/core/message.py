@@ -1,0 +1,38 @@
+"""One turn of a conversation."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    """Such as `image/png`."""
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: str = "{}"
+    """JSON text as the model wrote it, so it need not be valid."""
+    id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    """`system`, `user`, `assistant` or `tool`."""
+    content: str
+    images: tuple[Image, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    """Those that an assistant's turn makes."""
+    tool_call_id: str = ""
+    """The call that a tool's turn answers."""
+    is_error: bool = False
+    """Whether a tool's turn reports that its call failed."""
+
+    @property
+    def text(self) -> str:
+        """The content, and a line for each tool call."""
+        calls = (f"[calls {call.name} with {call.arguments}]" for call in self.tool_calls)
+        return "\n".join(filter(None, (self.content, *calls)))

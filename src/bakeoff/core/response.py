@@ -1,0 +1,24 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bakeoff.core.message import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """What one system did on one case. Only the text is needed."""
+
+    text: str
+    """Its final answer."""
+    messages: tuple[Message, ...] = ()
+    """Its steps, tool calls and results included."""
+    context: str | None = None
+    """What this system retrieved. It is no part of the case, so it moves with the response."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Anything else that it reported, as JSON values."""
+    seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    """US dollars."""

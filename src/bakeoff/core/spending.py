@@ -1,0 +1,53 @@
+"""What a run spent, or would spend. The fields' names are keys of `--json`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    made: int = 0
+    cached: int = 0
+    errors: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """US dollars; None where a price is unknown."""
+
+    spent: float | None = 0.0
+    reused: float | None = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Spending:
+    calls: Calls = Calls()
+    tokens: Tokens = Tokens()
+    cost: Cost = Cost()
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    most_calls: int
+    """With the calls that depend on earlier replies."""
+    most_cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelForecast(Forecast):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class DryRun(Forecast):
+    models: tuple[ModelForecast, ...]
+    assumed_reply_tokens: int

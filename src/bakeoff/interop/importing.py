@@ -1,0 +1,91 @@
+"""`import`: another tool's results, or a comparison's own exported rows, as a stored run."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bakeoff.analysis.outcomes import THRESHOLD
+from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.core import Case, Cause, Details, Failure, InputError, Row
+from bakeoff.core.details import Imported
+from bakeoff.formats import Table, open_table
+from bakeoff.formats.comparator import read_document
+from bakeoff.interop.comparator_import import import_document
+from bakeoff.interop.equator import import_folder
+from bakeoff.jobs.audit.job import audit
+from bakeoff.jobs.audit.pairs import is_judged
+from bakeoff.models.local.hub import sha256
+from bakeoff.runs.pairwise.rows import RESPONSE_COLUMNS, RESULT_COLUMNS, pair_row
+from bakeoff.runs.result import Result, result_of
+from bakeoff.runs.session import new_run, store_run
+from bakeoff.store import Workspace
+from bakeoff.store.codec import decode_judgments
+
+_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+
+
+def import_path(path: Path, name: str | None = None, *, reuse: bool = False, tables: bool = True) -> Result:
+    """With `reuse`, a file that was imported before gives that run again.
+
+    An upload goes without `tables`, since a table can name image files on this machine.
+    """
+    name = name or str(path)
+    try:
+        if path.is_dir():
+            return import_folder(path)
+        if not path.is_file():
+            raise InputError(f"There is no file {name}. Check its name and the current folder.")
+        digest = sha256(path)
+        with Workspace() as workspace:
+            known = [run for run in workspace.runs.all() if run.details.imported.file_digest == digest]
+        if reuse and known:
+            return result_of(known[0])
+        with path.open("rb") as file:
+            is_document = path.suffix.lower() == ".json" and _OBJECT.match(file.read(1000))
+        if is_document:
+            return import_document(read_document(path, name), name, digest)
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+    if not tables:
+        raise InputError(f"{name} is not an LLM Comparator file. For other kinds, use `bakeoff import`.")
+    table = open_table(path)
+    table.name = name
+    if is_judged(table):
+        return audit(path, progress=False)
+    if not set(RESULT_COLUMNS) <= set(table.header) or table.column("system_a"):
+        raise InputError(
+            f"{name} holds no results that Bakeoff imports. It takes LLM Comparator's JSON, JudgeBench's "
+            "judged files, EQUATOR's folder, and a comparison's own exported rows. To judge a table, use "
+            "`bakeoff compare`."
+        )
+    return _own_rows(table, digest)
+
+
+def _own_rows(table: Table, digest: str) -> Result:
+    def rows() -> Iterator[Row[PairFacts]]:
+        for position, case in enumerate(table.cases(RESPONSE_COLUMNS)):
+            try:
+                yield _own_row(position, case)
+            except (ValueError, TypeError, KeyError, AttributeError) as error:
+                raise InputError(
+                    f"{table.name}, case {case.id}: its results are damaged ({error})."
+                ) from None
+
+    imported = Imported(file_digest=digest, stopped_early="stopped_early" in table.header)
+    details = Details(systems={"a": "A", "b": "B"}, notes=tuple(table.notes), imported=imported)
+    run = new_run("compare", table.name, sum(1 for _ in table.records()), {"threshold": THRESHOLD}, details)
+    return result_of(store_run(run, rows()))
+
+
+def _own_row(position: int, case: Case) -> Row[PairFacts]:
+    score, cause, message, verdicts = (
+        case.fields[key] for key in ("score", "failure", "failure_message", "verdicts")
+    )
+    judgments = decode_judgments(verdicts if isinstance(verdicts, str) else json.dumps(verdicts))
+    given = Failure(Cause(cause or Cause.UNSCORED), message or "") if score in (None, "") else float(score)
+    if isinstance(given, float) and not abs(given) < 1e15:
+        raise ValueError(f"the score is {score}")
+    fields = {name: value for name, value in case.fields.items() if name not in RESULT_COLUMNS}
+    return pair_row(position, replace(case, fields=fields), judgments, score=given)

@@ -1,0 +1,1 @@
+"""Models that run in this process, or on a Ray cluster."""

@@ -1,0 +1,151 @@
+"""`gemini:`, on the Gemini Developer API, and the base of `vertex:`."""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from bakeoff.core import Cause, Message
+from bakeoff.core.text import well_formed
+from bakeoff.models.base import CallError, Finish, Reply, Request, Task
+from bakeoff.models.providers.endpoint import Service
+from bakeoff.models.providers.faults import read_error, read_json, reading
+from bakeoff.models.providers.remote import RemoteModel, count, numbers, present, split_system, temperature
+
+if TYPE_CHECKING:
+    from google.genai import Client
+
+_VERSIONED_URL = re.compile(r"(.*?)(?:/(v1(?:alpha|beta1?)?))?")
+_BLOCKED = re.compile(r"SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED|SPII|ESCALATION|ARMOR|PUP_")
+
+
+class GeminiModel(RemoteModel):
+    service = Service(
+        "https://generativelanguage.googleapis.com",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "GOOGLE_GEMINI_BASE_URL",
+    )
+    priced_as = "google"
+    tasks: frozenset[Task] = frozenset({"chat", "embed"})
+    _client: "Client | None" = None
+
+    def _load(self) -> "Client":
+        if self._client is None:
+            from google import genai
+
+            parts = _VERSIONED_URL.fullmatch(self.endpoint.url)
+            assert parts
+            options: Any = present(
+                base_url=parts[1],
+                api_version=parts[2] or self._api_version(),
+                headers=self.endpoint.auth_headers if self.endpoint.basic_auth else None,
+                # Without this, the SDK sleeps and tries a dropped connection again by itself.
+                retry_options={"attempts": 1},
+            )
+            self._client = genai.Client(**self._access(), http_options=options)
+        return self._client
+
+    def _api_version(self) -> str | None:
+        return "v1beta" if re.search(r"-(latest|preview|exp)\b", self.model) else None
+
+    def _access(self) -> dict[str, Any]:
+        return {"vertexai": False, "api_key": self.endpoint.key or "unused"}
+
+    def _embedding_config(self) -> Any:
+        return None
+
+    async def _send(self, request: Request) -> Reply:
+        if request.task == "embed":
+            return await self._embed(request.messages[0].content)
+        system, turns = split_system(request)
+        contents: Any = [_content(turn) for turn in turns]
+        config: Any = present(
+            system_instruction=system,
+            temperature=temperature(request),
+            max_output_tokens=request.max_tokens,
+            response_mime_type=None if request.schema is None else "application/json",
+            response_json_schema=None if request.schema is None else dict(request.schema),
+            automatic_function_calling={"disable": True},
+            should_return_http_response=True,  # the typed reply drops an error inside HTTP 200
+        )
+        text, tokens_in, tokens_out, tokens_cached = "", 0, 0, 0
+        while True:  # a long reply comes in several parts
+            with self._sdk_errors():
+                response = await self._load().aio.models.generate_content(
+                    model=self.model, contents=contents, config=config
+                )
+            raw = response.sdk_http_response
+            body = read_json(200, ((raw and raw.body) or "").encode(), {})
+            with reading(body):
+                part, finish, continuation = _read_candidate(body)
+                usage = body.get("usageMetadata")
+                text += part
+                tokens_in += count(usage, "promptTokenCount")
+                tokens_out += count(usage, "candidatesTokenCount", "thoughtsTokenCount")
+                tokens_cached += count(usage, "cachedContentTokenCount")
+            if not continuation:
+                cost = self.prices.cost(tokens_in, tokens_out, tokens_cached)
+                return Reply(well_formed(text, "?"), finish, (), tokens_in, tokens_out, cost)
+            config = config | {"continuation_token": continuation}
+
+    async def _embed(self, text: str) -> Reply:
+        with self._sdk_errors():
+            response: Any = await self._load().aio.models.embed_content(
+                model=self.model, contents=text, config=self._embedding_config()
+            )
+            embedding = response.embeddings[0]
+            values = numbers(embedding.values)
+        tokens = int((embedding.statistics and embedding.statistics.token_count) or 0)
+        return Reply(values=values, input_tokens=tokens, cost=self.prices.cost(tokens, 0))
+
+    @contextmanager
+    def _sdk_errors(self) -> Iterator[None]:
+        import aiohttp
+        from google.auth.exceptions import GoogleAuthError, TransportError
+        from google.genai.errors import APIError
+
+        try:
+            yield
+        except APIError as error:
+            raise read_error(error.code, error.details, getattr(error.response, "headers", None)) from None
+        except (aiohttp.ClientError, OSError, TransportError) as error:
+            raise self.unreachable(error) from None
+        except GoogleAuthError as error:
+            raise CallError(Cause.SERVER if error.retryable else Cause.AUTH, str(error)) from None
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise CallError(Cause.SERVER, f"The reply has an unexpected form: {error}") from None
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.aio.aclose()
+            client.close()
+
+
+def _content(message: Message) -> dict[str, Any]:
+    parts: list[dict[str, Any]] = [
+        {"inline_data": {"mime_type": image.media_type, "data": image.data}} for image in message.images
+    ]
+    if message.content or not parts:
+        parts.append({"text": message.content})
+    return {"role": "model" if message.role == "assistant" else "user", "parts": parts}
+
+
+def _read_candidate(body: Any) -> tuple[str, Finish, bytes | None]:
+    """The text, how it ended, and the token that asks for the rest if there is more."""
+    if blocked := (body.get("promptFeedback") or {}).get("blockReason"):
+        raise CallError(Cause.REFUSAL, f"The prompt was blocked ({blocked}).")
+    candidate = body["candidates"][0]
+    parts = (candidate.get("content") or {}).get("parts") or ()
+    text = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
+    reason = candidate.get("finishReason")
+    if reason in (None, "CONTINUATION") and (token := candidate.get("continuationToken")):
+        return text, "length", base64.urlsafe_b64decode(token + "==")
+    if reason in (None, "STOP"):
+        return text, "stop", None
+    if reason in ("MAX_TOKENS", "CONTINUATION"):
+        return text, "length", None
+    if _BLOCKED.search(reason):
+        return text, "refusal", None
+    raise CallError(Cause.SERVER, f"The server gave up part way through the reply ({reason}).")

@@ -1,0 +1,88 @@
+"""OpenAI's request and reply bodies, which many other servers speak too. Pure functions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bakeoff.core import Cause, Message
+from bakeoff.core.text import well_formed
+from bakeoff.models.base import CallError, Finish, Reply, Request, Task
+from bakeoff.models.providers.faults import read_error, reading
+from bakeoff.models.providers.prices import PriceList
+from bakeoff.models.providers.remote import count, encoded, numbers, present, temperature
+
+PATHS: Mapping[Task, str] = {"chat": "/chat/completions", "complete": "/completions", "embed": "/embeddings"}
+_FINISH: Mapping[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+
+
+def request_body(model: str, request: Request, limit_field: str = "max_completion_tokens") -> dict[str, Any]:
+    if request.task == "embed":
+        return {"model": model, "input": request.messages[0].content}
+    body = present(model=model, temperature=temperature(request))
+    if request.task == "complete":
+        return body | present(prompt=request.messages[0].content, max_tokens=request.max_tokens)
+    body["messages"] = [chat_message(message) for message in request.messages]
+    if request.max_tokens is not None:
+        body[limit_field] = request.max_tokens
+    if request.schema is not None:
+        wanted = {"name": "reply", "schema": dict(request.schema), "strict": _is_strict(request.schema)}
+        body["response_format"] = {"type": "json_schema", "json_schema": wanted}
+    return body
+
+
+def chat_message(message: Message) -> dict[str, Any]:
+    # A tool turn is valid only beside the call that it answers, which a table does not hold.
+    role = "user" if message.role == "tool" else message.role
+    if not message.images:
+        return {"role": role, "content": message.content}
+    parts: list[dict[str, Any]] = [
+        {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{encoded(image)}"}}
+        for image in message.images
+    ]
+    if message.content:
+        parts.append({"type": "text", "text": message.content})
+    return {"role": role, "content": parts}
+
+
+def _is_strict(schema: Any) -> bool:
+    """Strict mode enforces a schema, but takes only closed objects whose fields are all required."""
+    if isinstance(schema, list):
+        return all(map(_is_strict, schema))
+    if not isinstance(schema, Mapping):
+        return True
+    if schema.get("type") == "object" and (
+        schema.get("additionalProperties") is not False
+        or set(schema.get("required", ())) != set(schema.get("properties", ()))
+    ):
+        return False
+    return all(map(_is_strict, schema.values()))
+
+
+def read_reply(body: Any, task: Task, prices: PriceList) -> Reply:
+    """Raises CallError for an error inside the body, or a body of the wrong form."""
+    with reading(body):
+        usage = body.get("usage") or {}
+        tokens = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+        details = usage.get("prompt_tokens_details")
+        cost = prices.cost(*tokens, count(details, "cached_tokens"), count(details, "cache_write_tokens"))
+        if task in ("embed", "score"):
+            values = numbers(body["data"][0]["embedding" if task == "embed" else "probs"])
+            return Reply("", "stop", values, *tokens, cost)
+        return Reply(*_text_and_finish(body["choices"][0], task), (), *tokens, cost)
+
+
+def _text_and_finish(choice: Any, task: Task) -> tuple[str, Finish]:
+    reason = choice.get("finish_reason")
+    if choice.get("error"):
+        raise read_error(200, choice)
+    if reason in ("error", "abort", "insufficient_system_resource"):
+        raise CallError(Cause.SERVER, f"The server gave up part way through the reply ({reason}).")
+    finish = _FINISH.get(reason, "stop")
+    if task == "complete":
+        return well_formed(choice["text"] or "", "?"), finish
+    message = (choice.get("message") or {}) if finish == "refusal" else choice["message"]
+    if message.get("refusal"):
+        return well_formed(message["refusal"]), "refusal"
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    return well_formed(content, "?"), finish

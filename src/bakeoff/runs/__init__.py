@@ -1,0 +1,1 @@
+"""What every job shares: options, systems, judges, the session, labels and the result."""

@@ -1,0 +1,38 @@
+"""A model with the user's settings for judging."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from bakeoff.core import Failure, Usage
+from bakeoff.engine import Engine
+from bakeoff.judges.pairwise import Ask
+from bakeoff.models import Model, ModelLike, Reply, Request
+from bakeoff.runs.models import model_for
+from bakeoff.runs.options import JobOptions
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    model: Model
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+    def bind(self, engine: Engine, usage: Usage, repeat: int = 0, *, certain: bool = True) -> Ask:
+        async def ask(request: Request, read: Callable[[Reply], T | Failure]) -> T | Failure:
+            if request.task in ("chat", "complete") and (self.temperature is not None or self.max_tokens):
+                request = replace(
+                    request,
+                    temperature=request.temperature if self.temperature is None else self.temperature,
+                    prefer_greedy=request.prefer_greedy and self.temperature is None,
+                    max_tokens=request.max_tokens or self.max_tokens,
+                )
+            return await engine.ask(self.model, request, read, repeat=repeat, usage=usage, certain=certain)
+
+        return ask
+
+
+def asker_for(model: ModelLike, options: JobOptions) -> Asker:
+    return Asker(model_for(model, options), options.get("judge_temperature"), options.get("max_tokens"))

@@ -1,0 +1,43 @@
+"""Whether a judge is kin to a contestant."""
+
+import re
+from collections.abc import Iterable
+
+from bakeoff.models import Model
+from bakeoff.runs.systems import System
+
+_FAMILIES = {
+    "GPT": r"(?:chat)?gpt|o[1-9]",
+    "Claude": "claude",
+    "Gemini": "gemini|gemma",
+    "Llama": "(?:code|tiny)?llama",
+    "Qwen": "qwen|qwq",
+    "Mistral": "mi[sx]tral|ministral|codestral|magistral",
+    "DeepSeek": "deepseek",
+    "Phi": "phi",
+    "Grok": "grok",
+    "SmolLM": "smolv?lm",
+    "InternLM": "internlm",
+    "GLM": "(?:chat)?glm",
+    "Kimi": "kimi",
+}
+
+
+def families(name: str) -> set[str]:
+    """By the model's name alone: `openai:` also serves other makers' models."""
+    model = re.sub(r"^\w+:|@https?://.*", "", name.lower())
+    return {
+        family
+        for family, words in _FAMILIES.items()
+        if re.search(rf"(?<![a-z0-9])(?:{words})(?![a-z])", model)
+    }
+
+
+def family_warnings(judges: Iterable[Model], systems: Iterable[System]) -> list[str]:
+    names = dict.fromkeys(system.model.name if system.model else system.name for system in systems)
+    return [
+        f"The judge {judge} and {name} are both {family} models, and judges tend to favour their own family."
+        for judge in dict.fromkeys(each.name for each in judges)
+        for name in names
+        for family in sorted(families(judge) & families(name))[:1]
+    ]

@@ -1,0 +1,1 @@
+"""What compare, rank and audit share: putting two responses to judges."""

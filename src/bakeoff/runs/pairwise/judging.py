@@ -1,0 +1,144 @@
+"""Putting a pair to a judge, in both orders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from bakeoff.analysis.outcomes import sign
+from bakeoff.core import Case, Cause, Criterion, Failure, InputError, Judgment, Response, Usage
+from bakeoff.core.details import JudgeIdentity
+from bakeoff.engine import Engine
+from bakeoff.engine.streaming import together
+from bakeoff.judges.pairwise import OptionalParts, Pair, PairwiseProtocol
+from bakeoff.models import Model
+from bakeoff.models.function import FunctionModel
+from bakeoff.runs.asker import Asker
+
+Repeats = int | Literal["auto"]
+
+EXTRA_ROUNDS = 2
+"""Under `auto`, where the two orders disagree."""
+
+
+def checked_repeats(repeats: int | str) -> Repeats:
+    if repeats == "auto":
+        return "auto"
+    if not str(repeats).isdecimal() or int(repeats) < 2 or int(repeats) % 2:
+        raise InputError(
+            f"--repeats {repeats}: give `auto`, or the total of calls a pair as an even number from 2, "
+            "so that both orders are asked equally."
+        )
+    return int(repeats)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A model, asked by one protocol, about one criterion."""
+
+    name: str
+    """The model's name, made distinct where a job has it twice."""
+    asker: Asker
+    protocol: PairwiseProtocol
+    criterion: Criterion = field(default_factory=Criterion)
+
+    @property
+    def model(self) -> Model:
+        return self.asker.model
+
+    @cached_property
+    def parts(self) -> OptionalParts:
+        return OptionalParts.of(self.protocol)
+
+    @property
+    def order_free(self) -> bool:
+        return self.parts.order_free
+
+    @property
+    def identity(self) -> JudgeIdentity:
+        version = self.model.version if isinstance(self.model, FunctionModel) else ""
+        return JudgeIdentity(self.model.name, self.protocol.name, self.parts.digest, version)
+
+    def check(self, case: Case) -> None:
+        """Raise now what would go wrong with this case after calls had been paid for."""
+        if self.parts.check:
+            self.parts.check(self.pair(case, Response(""), Response("")))
+
+    def pair(self, case: Case, first: Response, second: Response) -> Pair:
+        return Pair(case, first.text, second.text, self.criterion.words or None, first, second)
+
+    async def judge(
+        self, engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats
+    ) -> list[Judgment]:
+        """Round by round, A first and then B first."""
+        if self.order_free:
+            return [await self.once(engine, case, a, b, swapped=None)]
+        if repeats != "auto":
+            return await self._rounds(engine, case, a, b, range(repeats // 2))
+        judgments = await self._rounds(engine, case, a, b, range(1))
+        one, other = (judgment.score for judgment in judgments)
+        further = range(1, 1 + EXTRA_ROUNDS)
+        if one is not None and other is not None:
+            if sign(one) != sign(other):
+                judgments += await self._rounds(engine, case, a, b, further)
+        elif engine.plan:  # A dry run cannot tell whether the orders would agree.
+            judgments += await self._rounds(engine, case, a, b, further, certain=False)
+        return judgments
+
+    async def _rounds(
+        self, engine: Engine, case: Case, a: Response, b: Response, rounds: range, *, certain: bool = True
+    ) -> list[Judgment]:
+        return await together(
+            self.once(engine, case, a, b, swapped=swapped, repeat=repeat, certain=certain)
+            for repeat in rounds
+            for swapped in (False, True)
+        )
+
+    async def once(
+        self,
+        engine: Engine,
+        case: Case,
+        a: Response,
+        b: Response,
+        *,
+        swapped: bool | None,
+        repeat: int = 0,
+        certain: bool = True,
+    ) -> Judgment:
+        usage = Usage()
+        pair = self.pair(case, b, a) if swapped else self.pair(case, a, b)
+        verdict = await self.protocol.judge(pair, self.asker.bind(engine, usage, repeat, certain=certain))
+        if not isinstance(verdict, Failure) and not -1.5 <= verdict.score <= 1.5:
+            verdict = Failure(
+                Cause.UNREADABLE, f"The score {verdict.score} is off the scale.", verdict.rationale
+            )
+        if isinstance(verdict, Failure):
+            return Judgment(
+                self.name,
+                failure=verdict,
+                swapped=swapped,
+                repeat=repeat,
+                usage=usage,
+                criterion=self.criterion.name,
+            )
+        return Judgment(
+            self.name,
+            score=0.0 - verdict.score if swapped else float(verdict.score),
+            swapped=swapped,
+            repeat=repeat,
+            verdict=verdict.text,
+            rationale=verdict.rationale,
+            reasons=verdict.reasons,
+            usage=usage,
+            fields=verdict.fields,
+            criterion=self.criterion.name,
+        )
+
+
+async def judge_by_all(
+    judges: Sequence[Judge], engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats
+) -> list[Judgment]:
+    if len(judges) == 1:
+        return await judges[0].judge(engine, case, a, b, repeats)
+    panel = await together(judge.judge(engine, case, a, b, repeats) for judge in judges)
+    return [judgment for each in panel for judgment in each]

@@ -1,0 +1,108 @@
+"""The set-up that compare, rank and audit share: the judges, and all that can be checked before a call."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bakeoff.analysis.outcomes import THRESHOLD
+from bakeoff.core import Case, Details, InputError, Signature
+from bakeoff.core.details import JudgeRecord
+from bakeoff.formats import Table
+from bakeoff.judges.entailment import LIMITS
+from bakeoff.models import Model
+from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
+from bakeoff.runs.families import family_warnings
+from bakeoff.runs.options import JobOptions
+from bakeoff.runs.pairwise.judge_choice import JudgeChoice, choose_criteria, choose_judges
+from bakeoff.runs.pairwise.judging import Judge, Repeats
+from bakeoff.runs.systems import System, check_templates, numbered_copies, response_columns
+
+T = TypeVar("T")
+
+
+class PairwiseSetup:
+    def __init__(
+        self, choice: JudgeChoice, table: Table, systems: Mapping[str, System], options: JobOptions
+    ) -> None:
+        self.systems = systems
+        self._table = table
+        self._limit = options.get("limit")
+        generates = any(system.model for system in systems.values())
+        judges = choose_judges(choice, table, options, generates=generates)
+        self.criteria = choose_criteria(choice.criteria, table)
+        self.panels = [[replace(judge, criterion=each) for judge in judges] for each in self.criteria]
+        """The judges, once for each criterion."""
+        self._refuses_long_answers = generates and not choice.judge
+        self._embedded = any(judge.model.name == EMBEDDED for judge in judges)
+        self._lengths = AnswerLengths(insisted=bool(choice.judge))
+
+    @property
+    def judges(self) -> list[Judge]:
+        return self.panels[0]
+
+    @property
+    def models(self) -> list[Model]:
+        contestants = (system.model for system in self.systems.values() if system.model)
+        return [*contestants, *(judge.model for judge in self.judges)]
+
+    @property
+    def required_columns(self) -> Sequence[str]:
+        return ("prompt", "reference") if self._embedded else ("prompt",)
+
+    def refuse_several_criteria(self, job: str) -> None:
+        if len(self.criteria) > 1:
+            raise InputError(f"`{job}` takes one --criteria. Run it once for each.")
+
+    def cases(self) -> Iterator[Case]:
+        """The table's cases, each checked."""
+        columns = response_columns(self.systems)
+        cases = self._table.cases(columns, require=self.required_columns, limit=self._limit)
+        for case in self.checked(numbered_copies(cases, self.systems)):
+            if self._embedded:
+                self._lengths.add(case.responses.values())
+            yield case
+
+    def checked(self, cases: Iterable[Case]) -> Iterator[Case]:
+        for case in cases:
+            check_templates(self.systems, case)
+            for judge in self.judges:
+                judge.check(case)
+            yield case
+
+    def details(self) -> Details:
+        """Call it once the cases have been read."""
+        kin = family_warnings((judge.model for judge in self.judges), self.systems.values())
+        return Details(
+            systems={key: system.name for key, system in self.systems.items()},
+            judges=tuple(
+                JudgeRecord(judge.name, judge.model.name, judge.protocol.name, identity=judge.identity)
+                for judge in self.judges
+            ),
+            criteria=self.criteria,
+            refuses_long_answers=self._refuses_long_answers,
+            notes=(*self._table.notes, *([LIMITS] if self._embedded else [])),
+            warnings=(*self._unseen_columns(), *kin, *self._lengths.warnings()),
+        )
+
+    def _unseen_columns(self) -> list[str]:
+        return [
+            f"The `{name}` column does not reach {judge.name}: its prompt has no {{{{ {name} }}}}."
+            for judge in self.judges
+            for name in ("reference", "context")
+            if self._table.column(name) and name not in judge.parts.uses
+        ]
+
+    def signature(self, repeats: Repeats) -> Signature:
+        judges = self.judges
+        return {
+            "judge": _one_or_all([judge.model.name for judge in judges]),
+            "protocol": _one_or_all([judge.protocol.name for judge in judges]),
+            "prompt_hash": _one_or_all([judge.parts.digest for judge in judges]),
+            "criteria": self.criteria[0].name or None,
+            "repeats": None if all(judge.order_free for judge in judges) else repeats,
+            "threshold": THRESHOLD,
+        }
+
+
+def _one_or_all(values: list[T]) -> T | list[T]:
+    return values[0] if len(values) == 1 else values

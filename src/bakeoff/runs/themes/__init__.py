@@ -1,0 +1,1 @@
+"""A stored comparison's themes: finding, keeping and editing them."""

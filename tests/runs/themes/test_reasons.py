@@ -1,0 +1,131 @@
+import json
+
+import pytest
+from support.command import run
+from support.scripted import Recording, as_csv, fair, pairs, reply, shown
+from support.wire import WireServer
+
+import bakeoff
+from bakeoff.runs.themes import edits
+from bakeoff.runs.themes.explaining import themes_of
+from bakeoff.runs.themes.stored import stored_themes
+
+ROWS = pairs("a" * 8 + "b" * 12 + "==")
+
+
+def winner(prompt):
+    """The winner's slot, and whether it is system A."""
+    first, second = shown(getattr(prompt, "text", prompt))
+    if first[-1] == second[-1]:
+        return None, None
+    return ("A", first.startswith("One")) if first[-1] > second[-1] else ("B", second.startswith("One"))
+
+
+def with_reasons(prompt):
+    slot, is_a = winner(prompt)
+    return (
+        reply(f"{slot} is better", reasons=["more concise" if is_a else "factually accurate"])
+        if slot
+        else reply("tie")
+    )
+
+
+def in_prose(prompt):
+    slot, is_a = winner(prompt)
+    if not slot:
+        return "[[A=B]]"
+    other, merit = "AB"[slot == "A"], "is more concise" if is_a else "is factually accurate"
+    return f"Assistant {other} is polite and well written. Assistant {slot} {merit}. [[{slot}>{other}]]"
+
+
+def favoured(result):
+    themes_of(result)
+    return {
+        each["title"]: (each["favoured_a"], each["favoured_b"])
+        for each in result.to_dict()["reasons"]["themes"]
+    }
+
+
+def test_themes_cost_no_call_and_credit_the_right_system_in_both_orders():
+    judge = Recording(with_reasons)
+    result = bakeoff.compare(ROWS, judge=judge)
+    assert favoured(result) == {"factually accurate": (0, 12), "more concise": (8, 0)}
+    assert len(judge.prompts) == 44
+
+
+def test_themes_are_found_when_first_shown_and_never_for_json():
+    with WireServer(with_reasons) as server:
+        assert run("compare", as_csv(ROWS), "--judge", server.spec(), "--json").json["reasons"] is None
+    assert stored_themes(bakeoff.load()) is None
+    assert "factually accurate" in run("show").words
+    assert len(stored_themes(bakeoff.load()).titles) == 2
+    assert "factually accurate" in bakeoff.load().export("r.html").read_text("utf-8")
+
+
+def arena(function):
+    def judge(prompt):
+        first, second = (line for line in prompt.splitlines() if "of quality" in line)
+        return function(f"<response_a>\n{first}\n</response_a><response_b>\n{second}\n</response_b>")
+
+    return judge
+
+
+def test_prose_gives_the_winners_merits_and_not_the_losers():
+    themes = favoured(bakeoff.compare(ROWS, judge=arena(in_prose), protocol="arena_hard"))
+    assert themes == {"is factually accurate": (0, 12), "is more concise": (8, 0)}
+
+
+def writer(prompt):
+    if '"titles"' in prompt:
+        return json.dumps({"titles": ["Truth", "Brevity"]})
+    return json.dumps({"reasons": ["shorter text" if "concise" in prompt else "gets the facts right"]})
+
+
+def test_a_reasons_model_titles_in_one_call_and_condenses_only_prose():
+    titler = Recording(writer)
+    assert favoured(bakeoff.compare(ROWS, judge=with_reasons, reasons=titler)) == {
+        "Truth": (0, 12),
+        "Brevity": (8, 0),
+    }
+    assert len(titler.prompts) == 1
+    result = bakeoff.compare(ROWS, judge=arena(in_prose), protocol="arena_hard", reasons=writer)
+    assert sorted(themes_of(result).phrases) == ["gets the facts right", "shorter text"]
+
+
+def test_a_reasons_model_that_fails_leaves_the_verdict_and_local_themes():
+    result = bakeoff.compare(ROWS, judge=with_reasons, reasons=lambda prompt: "???")
+    assert (result.exit_status, favoured(result)["more concise"]) == (0, (8, 0))
+    assert "could not be titled" in result.to_dict()["reasons"]["notes"][0]
+
+
+def test_any_providers_embeddings_can_group_the_reasons():
+    with WireServer(lambda call: [1.0, 0.0] if "concise" in call.text else [0.0, 1.0]) as server:
+        result = bakeoff.compare(ROWS, judge=with_reasons, embeddings=server.spec(name="embedder"))
+        assert (len(server.calls), len(favoured(result))) == (2, 2)
+
+
+def test_edits_are_stored():
+    result = bakeoff.compare(ROWS, judge=with_reasons)
+    edits.rename_theme(result, 0, "Right")
+    edits.add_theme(result, "concise")
+    assert favoured(bakeoff.load()) == {"Right": (0, 12), "more concise": (8, 0), "concise": (8, 0)}
+    edits.merge_themes(result, 0, 1)
+    edits.remove_theme(result, 1)
+    assert favoured(bakeoff.load()) == {"Right": (8, 12)}
+    with pytest.raises(bakeoff.InputError, match="no such theme"):
+        edits.remove_theme(result, 1)
+
+
+def test_without_rationales_traits_still_tell_winners_from_losers():
+    rows = [
+        {
+            "prompt": f"Q{n}",
+            "response_a": "I'm sorry, but no. quality 0",
+            "response_b": "- a\n```\nquality 1\n```",
+        }
+        for n in range(6)
+    ]
+    traits = {
+        each["name"]: each["won"]["value"] for each in bakeoff.compare(rows, judge=fair).to_dict()["traits"]
+    }
+    assert traits == {"is longer": 0, "has a list": 1, "has a code block": 1, "refuses": 0}
