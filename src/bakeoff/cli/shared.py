@@ -44,9 +44,19 @@ Reasons = Annotated[
 Embeddings = Annotated[str | None, flag("Embed with this model, in place of the local one.", "MODEL")]
 BaselineRun = Annotated[str | None, flag("An earlier run on the same cases, to be A.", "RUN")]
 GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
+GateRules = Annotated[
+    list[str] | None,
+    flag(
+        "Exit 1 unless B is `[NAME:]better`, `[NAME:]not-worse[:MARGIN]`, or within a bound such as "
+        "'seconds.p95<2'; may be repeated.",
+        "RULE",
+    ),
+]
 
 _SHARED: dict[str, Any] = {
     "name": Annotated[str | None, flag("A name for the run, which works wherever its id does.", "NAME")],
+    "name_a": Annotated[str | None, flag("What to call the baseline.", "NAME")],
+    "name_b": Annotated[str | None, flag("What to call the candidate.", "NAME")],
     "config": Annotated[str | None, flag("Named models and runs. Default: bakeoff.toml.", "FILE")],
     "column": Annotated[
         list[str] | None, flag("Map a field to a header or a path; may be repeated.", "FIELD=PATH")

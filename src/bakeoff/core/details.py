@@ -76,6 +76,19 @@ class Imported:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a run came from. Any part may be unknown."""
+
+    commit: str | None = None
+    clean: bool | None = None
+    """Whether the tracked files were as in that commit."""
+    cases_digest: str | None = None
+    """Equal for runs that ask the same, in any order."""
+    data_digest: str | None = None
+    """Of the cases together with their responses."""
+
+
+@dataclass(frozen=True, slots=True)
 class Details:
     systems: Mapping[str, str] = field(default_factory=dict)
     """Each system's name, by its key in `Case.responses`."""
@@ -94,5 +107,8 @@ class Details:
     refuses_long_answers: bool = False
     cases_per_pairing: int = 0
     imported: Imported = field(default_factory=Imported)
+    setup: Mapping[str, str] = field(default_factory=dict)
+    """The texts that made the run, each under a label such as "B prompt" or "Judge template"."""
+    origin: Origin = Origin()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

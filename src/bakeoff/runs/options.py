@@ -18,6 +18,10 @@ Temperature = Annotated[float, Field(ge=0, le=2)]
 class JobOptions(TypedDict, total=False):
     name: str | None
     """Works wherever the run's id does, and means the latest run of that name."""
+    name_a: str | None
+    """What to call the baseline."""
+    name_b: str | None
+    """What to call the candidate."""
     config: str | Path | None
     """The file of named models and runs. By default `bakeoff.toml`, if the current folder has one."""
     column: Mapping[str, str] | None

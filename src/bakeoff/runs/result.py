@@ -1,6 +1,6 @@
 """A finished or stopped run, and everything that is shown of it. Each job has a subclass."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from os import PathLike
@@ -18,6 +18,7 @@ from bakeoff.display.blocks import Block, Example, Examples, Headline
 from bakeoff.formats import Record
 from bakeoff.runs import common_blocks
 from bakeoff.runs.export import export
+from bakeoff.runs.tracking import MainFigure, Tracked
 from bakeoff.store import Workspace, default_home
 from bakeoff.store.codec import as_json
 
@@ -122,6 +123,18 @@ class Result(Generic[Facts, Figures]):
     def numbers(self, facts: Facts) -> dict[str, float | None]:
         """A case's figures, which the viewer sorts by. Every case has the same keys."""
         return {}
+
+    def main_figure(self) -> MainFigure | None:
+        """For the list of runs and their history. None where nothing was judged."""
+        return None
+
+    def tracked(self) -> list[Tracked]:
+        """What `diff` follows, the main one first. A job with none has no diff."""
+        return []
+
+    def tracked_values(self, facts: Facts) -> Sequence[float | None]:
+        """A case's value for each of `tracked`. None is a failure."""
+        return ()
 
     def quick_headline(self) -> Block:
         """For the viewer's first look at a large run, before its summary is ready."""

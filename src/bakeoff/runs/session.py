@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from bakeoff.core import Case, CaseFacts, Details, Row, Run, Signature, Stop, WorkspaceError
+from bakeoff.core import Case, CaseFacts, Details, InputError, Row, Run, Signature, Stop, WorkspaceError
+from bakeoff.core.details import Origin
 from bakeoff.core.errors import AbortedError
 from bakeoff.core.text import count
 from bakeoff.core.version import VERSION
@@ -18,6 +19,7 @@ from bakeoff.engine import Engine
 from bakeoff.engine.streaming import for_each
 from bakeoff.models import Model
 from bakeoff.runs.options import JobOptions, engine_settings
+from bakeoff.runs.origin import Digests, git_state
 from bakeoff.store import Workspace
 from bakeoff.store.runs import INTERRUPTED
 
@@ -52,11 +54,18 @@ class Session:
         self.workspace = workspace
         self.engine = engine
         self._unsaved: list[Row[CaseFacts]] = []
+        self._digests = Digests()
 
     def record(self, row: Row[CaseFacts]) -> None:
+        known_key = row.facts.group if row.case.group is None else None  # so as not to hash the case again
+        self._digests.add(row.case, known_key or row.case.content_key)
         self._unsaved.append(row)
         if len(self._unsaved) >= ROWS_BETWEEN_SAVES:
             self.save()
+
+    def skip(self, case: Case) -> None:
+        """Count a case that is part of the run's data, but that will have no row."""
+        self._digests.add(case, case.content_key)
 
     def change_details(self, **changes: Any) -> None:
         self.run = replace(self.run, details=replace(self.run.details, **changes))
@@ -84,6 +93,9 @@ class Session:
 
     def end(self, stop: Stop | None) -> None:
         self.run = replace(self.run, status="stopped" if stop else "done", stop=stop)
+        if self._digests.count == self.run.cases:
+            digests, origin = self._digests, self.run.details.origin
+            self.change_details(origin=replace(origin, cases_digest=digests.cases, data_digest=digests.data))
         if self.engine.plan:
             self.run = replace(self.run, dry_run=self.engine.plan.forecast())
         self.save()
@@ -93,7 +105,8 @@ class Session:
 async def open_session(run: Run, models: Iterable[Model], options: JobOptions) -> AsyncIterator[Session]:
     """Afterwards `session.run` is the finished run. A dry run stores nothing."""
     settings = engine_settings(options)
-    run = replace(_with_sampling(run, options), name=options.get("name"))
+    run = _with_names(_with_sampling(run, options), options)
+    run = replace(run, details=replace(run.details, origin=Origin(*git_state())))
     with Workspace(create=not settings.dry_run) as workspace:
         async with Engine(workspace, settings).using(models) as engine:
             session = Session(run, workspace, engine)
@@ -111,6 +124,20 @@ async def open_session(run: Run, models: Iterable[Model], options: JobOptions) -
                     raise
                 finally:
                     saver.cancel()
+
+
+def _with_names(run: Run, options: JobOptions) -> Run:
+    name = options.get("name")
+    if name is not None and name.strip() in ("", "last"):
+        raise InputError(f"--name {name!r} cannot name a run: `last` already means the newest one.")
+    systems = dict(run.details.systems)
+    for side, given in (("a", options.get("name_a")), ("b", options.get("name_b"))):
+        if not given:
+            continue
+        if side not in systems:
+            raise InputError(f"--name-{side}: this run has no side {side.upper()} to name.")
+        systems[side] = given
+    return replace(run, name=name and name.strip(), details=replace(run.details, systems=systems))
 
 
 def _with_sampling(run: Run, options: JobOptions) -> Run:
