@@ -43,7 +43,30 @@ class Link:
         return self.text
 
 
-Cell = str | int | Interval | Link
+@dataclass(frozen=True, slots=True)
+class CaseLink:
+    """Text that opens one case of this run in the viewer, and is plain text elsewhere."""
+
+    text: str
+    position: int
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True)
+class CasesLink:
+    """Text that lists the cases of a finding or theme in the viewer, and is plain text elsewhere."""
+
+    text: str
+    kind: Literal["finding", "theme"]
+    id: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | Interval | Link | CaseLink | CasesLink
 
 
 def interval(estimate: Estimate | None, **look: Any) -> Cell:
@@ -153,4 +176,27 @@ class Examples:
     items: Sequence[Example]
 
 
-Block = Headline | Note | Facts | Table | Split | Histogram | Scatter | Examples
+@dataclass(frozen=True, slots=True)
+class Quote:
+    text: str
+    case: CaseLink
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    sentence: CasesLink
+    detail: str = ""
+    quotes: Sequence[Quote] = ()
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True, slots=True)
+class Claims:
+    """A numbered list of findings."""
+
+    title: str
+    items: Sequence[Claim]
+    caption: str = ""
+
+
+Block = Headline | Note | Facts | Table | Split | Histogram | Scatter | Examples | Claims

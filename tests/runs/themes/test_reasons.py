@@ -129,3 +129,36 @@ def test_without_rationales_traits_still_tell_winners_from_losers():
         each["name"]: each["won"]["value"] for each in bakeoff.compare(rows, judge=fair).to_dict()["traits"]
     }
     assert traits == {"is longer": 0, "has a list": 1, "has a code block": 1, "refuses": 0}
+
+
+def test_an_edit_from_a_stale_page_changes_the_theme_that_was_meant_or_none():
+    result = bakeoff.compare(ROWS, judge=with_reasons)
+    accurate, concise = themes_of(result).ids
+    added = edits.add_theme(result, "concise").theme
+    edits.remove_theme(result, accurate)
+    edits.rename_theme(result, concise, "Short")
+    themes = themes_of(result)
+    assert (themes.ids, themes.titles) == ([concise, added], ["Short", "concise"])
+    assert [themes.place_of(name) for name in (concise, "more concise", "Short", accurate)] == [0, 0, 0, None]
+    edits.merge_themes(result, added, concise)
+    assert themes_of(result).place_of("more concise") == themes_of(result).place_of(concise) == 0
+    for gone in (accurate, concise):
+        with pytest.raises(bakeoff.InputError, match="no such theme"):
+            edits.remove_theme(result, gone)
+
+
+def test_each_edit_can_be_undone_and_leaves_the_others():
+    result = bakeoff.compare(ROWS, judge=with_reasons)
+    before, (accurate, concise) = favoured(result), themes_of(result).ids
+    renamed, removed = edits.rename_theme(result, accurate, "Right"), edits.remove_theme(result, concise)
+    added = edits.add_theme(result, "concise")
+    edits.undo(bakeoff.load(), removed.id)
+    assert favoured(bakeoff.load()) == {"Right": (0, 12), "more concise": (8, 0), "concise": (8, 0)}
+    merged = edits.merge_themes(result, concise, accurate)
+    with pytest.raises(bakeoff.InputError, match="later edit of that theme first"):
+        edits.undo(result, renamed.id)
+    for edit in (merged, renamed, added):
+        edits.undo(result, edit.id)
+    assert (favoured(result), themes_of(result).ids) == (before, [accurate, concise])
+    assert edits.undoable_edits(result) == []
+    edits.remove_theme(result, accurate)

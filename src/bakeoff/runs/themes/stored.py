@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class _StoredThemes:
     similarities: bytes
     cases: dict[str, list[int]]
     notes: list[str]
+    ids: list[str] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,24 +51,24 @@ class ThemeFigures:
     notes: list[str]
 
 
-def _attachment(result: PairResult, name: str) -> str:
+def attachment_name(result: PairResult, name: str) -> str:
     return f"{name} {result.criterion_index}" if result.criterion_index else name
 
 
 def stored_themes(result: PairResult) -> Themes | None:
     with Workspace(result.home) as workspace:
-        body = workspace.runs.attachment(result.run.id, _attachment(result, _WHOLE), _StoredThemes)
+        body = workspace.runs.attachment(result.run.id, attachment_name(result, _WHOLE), _StoredThemes)
     if body is None:
         return None
     similarities = np.frombuffer(body.similarities, "<f8").reshape(len(body.phrases), len(body.titles))
     cases = {int(position): rows for position, rows in body.cases.items()}
-    return Themes(body.titles, body.phrases, similarities, cases, body.notes)
+    return Themes(body.titles, body.phrases, similarities, cases, body.notes, body.ids, body.aliases)
 
 
 def theme_figures(result: PairResult) -> ThemeFigures | None:
     """None if the themes have not been found yet."""
     with Workspace(result.home) as workspace:
-        return workspace.runs.attachment(result.run.id, _attachment(result, _FIGURES), ThemeFigures)
+        return workspace.runs.attachment(result.run.id, attachment_name(result, _FIGURES), ThemeFigures)
 
 
 def store_themes(
@@ -86,11 +88,13 @@ def store_themes(
 def save_themes(result: PairResult, themes: Themes) -> None:
     similarities = themes.similarities.astype("<f8").tobytes()
     cases = {str(position): rows for position, rows in themes.cases.items()}
-    body = _StoredThemes(themes.titles, themes.phrases, similarities, cases, themes.notes)
+    body = _StoredThemes(
+        themes.titles, themes.phrases, similarities, cases, themes.notes, themes.ids, themes.aliases
+    )
     figures = _figures(result, themes)
     with Workspace(result.home) as workspace:
-        workspace.runs.attach(result.run.id, _attachment(result, _WHOLE), body)
-        workspace.runs.attach(result.run.id, _attachment(result, _FIGURES), figures)
+        workspace.runs.attach(result.run.id, attachment_name(result, _WHOLE), body)
+        workspace.runs.attach(result.run.id, attachment_name(result, _FIGURES), figures)
     result.refresh()
 
 

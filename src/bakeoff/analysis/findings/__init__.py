@@ -1,0 +1,1 @@
+"""What each side does differently, and where B loses: sentences that were tested on the cases."""

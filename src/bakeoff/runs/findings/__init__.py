@@ -1,0 +1,1 @@
+"""A stored comparison's findings: finding and keeping them."""
