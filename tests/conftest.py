@@ -6,7 +6,7 @@ import pytest
 from support.needs import unavailable
 
 PROVIDER_VARIABLES = re.compile(
-    r"(OPENAI|AZURE_OPENAI|ANTHROPIC|GOOGLE|GEMINI|GROQ|OPENROUTER|TOGETHER|VLLM|OLLAMA)_"
+    r"(OPENAI|AZURE|AWS|ANTHROPIC|GOOGLE|GEMINI|GROQ|OPENROUTER|TOGETHER|VLLM|OLLAMA)_"
     r"|BAKEOFF_JUDGE"
 )
 
@@ -21,6 +21,7 @@ def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
         if PROVIDER_VARIABLES.match(name):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "workspace"))
     monkeypatch.chdir(tmp_path)
 

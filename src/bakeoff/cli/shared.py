@@ -32,11 +32,15 @@ Protocols = Annotated[
     list[str] | None, flag("How the judge is asked: once for all, or once per judge.", "NAME")
 ]
 Criteria = Annotated[
-    list[str] | None, flag("What to judge by: your own words, or a built-in metric's name.", "TEXT")
+    list[str] | None,
+    flag(
+        "What to judge by: your own words, a built-in name or a rubric file; compare takes several.", "TEXT"
+    ),
 ]
 JudgeTemplate = Annotated[str | None, flag("Your own prompt for the judge.", "FILE")]
 Repeats = Annotated[
-    str, flag("Calls a pair. Default, auto: two, and four more where they disagree.", "N|auto")
+    str,
+    flag("Calls a pair. Default, auto: two, and four more where they disagree. 1: a random order.", "N|auto"),
 ]
 Reasons = Annotated[
     str | None, flag("Spend calls to title the themes, and to condense rationales in prose.", "MODEL")

@@ -100,6 +100,10 @@ class Details:
     baseline: str | None = None
     """The id of the earlier run that is this one's A."""
     seed: int = 0
+    single_order: bool = False
+    """Each pair was judged once, in an order drawn at random."""
+    mean_preference: bool = False
+    """The rates are means of the judge's probabilities, and not shares of wins."""
     stop_early: bool = False
     decided: bool = False
     """An early stop left the other cases unjudged on purpose."""

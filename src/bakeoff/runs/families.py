@@ -34,10 +34,15 @@ def families(name: str) -> set[str]:
 
 
 def family_warnings(judges: Iterable[Model], systems: Iterable[System]) -> list[str]:
+    """Kinship with every system alike favours none of them."""
     names = dict.fromkeys(system.model.name if system.model else system.name for system in systems)
-    return [
-        f"The judge {judge} and {name} are both {family} models, and judges tend to favour their own family."
-        for judge in dict.fromkeys(each.name for each in judges)
-        for name in names
-        for family in sorted(families(judge) & families(name))[:1]
-    ]
+    warnings = []
+    for judge in dict.fromkeys(each.name for each in judges):
+        kin = {name: min(shared) for name in names if (shared := families(judge) & families(name))}
+        if len(kin) < len(names):
+            warnings += [
+                f"The judge {judge} and {name} are both {family} models, and judges tend to favour their "
+                "own family."
+                for name, family in kin.items()
+            ]
+    return warnings

@@ -35,3 +35,5 @@ class Tracked:
     bounds: tuple[float, float] | None = (0.0, 1.0)
     better: Better = "higher"
     style: str = ".1%"
+    criterion: str | None = None
+    """Where it is about one, two runs' values are matched by that and not by `name`."""

@@ -25,6 +25,8 @@ _STAKES = np.array([0.003, 0.006, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8])
 _SHARES = np.array([0.025] * 4 + [0.15] * 6)
 _SIDES = np.stack([_STAKES, -_STAKES])
 _MOST_CASES = 10**9
+_MOST_LOG_WEALTH = 100  # far past any goal, and far from overflow
+_TINY = 1e-12
 
 
 class SequentialTest:
@@ -72,6 +74,40 @@ class SequentialTest:
         high = 1 - _lower_limit(1 - values, counts, self._goal, above_half=self._winner == "b")
         rate = float(np.average(values, weights=counts))
         return Estimate(rate, low, high, "anytime-valid betting", self._seen.total(), self._left_out)
+
+
+class Bets:
+    """The same bets against any rate. They go on after a decision, so several can be watched together."""
+
+    def __init__(self, rate: float = 0.5, alpha: float = 0.05) -> None:
+        self._rate = min(max(rate, _TINY), 1 - _TINY)
+        self._goal = 2 / alpha
+        self._log_wealth = np.zeros_like(_SIDES)
+
+    def add(self, outcome: float) -> None:
+        gains = [outcome / self._rate - 1, (1 - outcome) / (1 - self._rate) - 1]
+        self._log_wealth += np.log1p(np.outer(gains, _STAKES))
+
+    @property
+    def side(self) -> int:
+        """1 where `anytime_rate` of the outcomes so far lies wholly above the rate, -1 below, or 0."""
+        above, below = np.exp(np.minimum(self._log_wealth, _MOST_LOG_WEALTH)) @ _SHARES
+        return int(above > self._goal) - int(below > self._goal)
+
+
+def anytime_rate(outcomes: ArrayLike, alpha: float = 0.05) -> Estimate:
+    """The mean of outcomes in [0, 1], with an interval that holds whatever rule chose where to stop."""
+    given = numbers(outcomes, "outcomes", UNIT)
+    used = given[complete(outcomes=given)]
+    values, counts = np.unique(used, return_counts=True)
+
+    def lower_limit(values: Floats) -> float:
+        above_half = _rich(_log_growth(values, 0.5) @ counts, 2 / alpha)
+        return _lower_limit(values, counts.astype(float), 2 / alpha, above_half=above_half)
+
+    rate = float(used.mean())
+    low, high = min(lower_limit(values), rate), max(1 - lower_limit(1 - values), rate)
+    return Estimate(rate, low, high, "anytime-valid betting", len(used), len(given) - len(used))
 
 
 def cases_to_decide(outcomes: ArrayLike, *, sequential: bool = False, alpha: float = 0.05) -> int | None:

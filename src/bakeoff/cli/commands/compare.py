@@ -23,8 +23,10 @@ def command(
     repeats: shared.Repeats = "auto",
     reasons: shared.Reasons = None,
     embeddings: shared.Embeddings = None,
-    stop_early: Annotated[bool, flag("Stop once there is a sure winner.", None, "--stop-early")] = False,
-    gate: shared.GateRule = None,
+    stop_early: Annotated[
+        bool, flag("Stop once the gates, or else the winner, are sure.", None, "--stop-early")
+    ] = False,
+    gate: shared.GateRules = None,
     labels_random: Annotated[
         bool, flag("Vouch that a partly filled label column is a random sample.", None, "--labels-random")
     ] = False,

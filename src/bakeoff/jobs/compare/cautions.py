@@ -26,10 +26,7 @@ def cautions(run: Run, figures: CompareFigures) -> list[str]:
     if length and figures.judged >= 10 and length.overlap < LOW_OVERLAP:
         found.append("The two sides' lengths barely overlap, so quality cannot be told apart from length.")
     if order and (slot := winner_by_rate_of_a(order.first_slot_rate)):
-        found.append(
-            f"The judge favours the response that it sees {'first' if slot == 'a' else 'second'}. "
-            "Asking both orders cancels that, but turns close cases into ties."
-        )
+        found.append(_slot_bias(run, "first" if slot == "a" else "second"))
     if figures.cut:
         found.append(
             f"In {count(figures.cut, 'case')}, the protocol cut a response to fit the judge's window."
@@ -38,6 +35,13 @@ def cautions(run: Run, figures: CompareFigures) -> list[str]:
     if corrected and corrected != winner:
         found.append(f"Corrected by the human labels, {corrected.upper()} is the better one.")
     return found
+
+
+def _slot_bias(run: Run, slot: str) -> str:
+    bias = f"The judge favours the response that it sees {slot}."
+    if all(judge.protocol == "probability" for judge in run.details.judges):
+        return f"{bias} Combining its probabilities in both orders cancels that."
+    return f"{bias} Asking both orders cancels that, but turns close cases into ties."
 
 
 def _won_by_length(figures: CompareFigures) -> bool:

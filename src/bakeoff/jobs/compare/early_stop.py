@@ -1,46 +1,69 @@
-"""When `--stop-early` stops. The job and its summary feed this the same groups in the same order."""
+"""When `--stop-early` stops: once the summary of the groups so far would settle the question."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
 
-from bakeoff.analysis.gate import Gate
 from bakeoff.analysis.groups import mean_of
-from bakeoff.analysis.outcomes import outcome_if_judged
-from bakeoff.core import Estimate
-from bakeoff.stats import SequentialTest
+from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.core import Details
+from bakeoff.jobs.compare.gates import CriterionGate, criterion_gates
+from bakeoff.jobs.compare.standing import credit_to_a
+from bakeoff.runs.result import LEAST_JUDGED
+from bakeoff.stats.sequential import Bets
+
+Credits = Sequence[float | None]
+"""To A, for each case of one group."""
 
 
 class StoppingRule:
-    def __init__(self, gate: Gate | None) -> None:
-        self._gated = gate is not None
-        self._test = SequentialTest()
-        self._cautious = SequentialTest()
-        self._outcomes: list[float] = []
-        self._failed = 0
-        self.is_decided = False
+    """With gates, the question is whether they pass. Without, it is who wins on the first criterion."""
 
-    def update(self, scores: Sequence[float | None]) -> None:
-        """Take the scores of one group."""
-        outcomes = [outcome_if_judged(score) for score in scores]
-        outcome = mean_of(outcomes)
-        if outcome is None:
-            self._failed += 1
-        else:
-            self._outcomes.append(outcome)
-        winner = self._test.update(outcome)
-        cautious_winner = self._cautious.update(fmean(1.0 if each is None else each for each in outcomes))
-        # A gate counts failures against B, so B's win must hold that way too before there is enough.
-        self.is_decided = winner == "a" or (winner == "b" and (not self._gated or cautious_winner == "b"))
+    def __init__(self, details: Details) -> None:
+        self._credit = credit_to_a(details)
+        self._gates = [_GateWatch(each) for each in criterion_gates(details)]
+        self._winner = Bets()
+        self._cases = 0
+        self._judged = [0] * len(details.criteria)
 
-    def estimate(self) -> Estimate | None:
-        """A's win rate over all the groups taken, with an interval that is valid at any stop."""
-        if not self._outcomes:
-            return None
-        sure, value = self._test.estimate(), fmean(self._outcomes)
-        low, high = min(sure.low, value), max(sure.high, value)
-        return replace(sure, value=value, low=low, high=high, n=len(self._outcomes), left_out=self._failed)
+    def update(self, group: Sequence[PairFacts]) -> None:
+        credits = [
+            [self._credit(case.outcomes[criterion].score) for case in group]
+            for criterion in range(len(self._judged))
+        ]
+        self._cases += len(group)
+        for criterion, each in enumerate(credits):
+            self._judged[criterion] += len(each) - each.count(None)
+        for watch in self._gates:
+            watch.add(credits[watch.gate.criterion])
+        if (mean := mean_of(credits[0])) is not None:
+            self._winner.add(mean)
 
-    def cautious_estimate(self) -> Estimate | None:
-        """The same, with every failure counted as a win for A."""
-        return self._cautious.estimate() if self._outcomes else None
+    @property
+    def is_decided(self) -> bool:
+        # A few early failures would leave the run incomplete if it ended here. More cases may mend that.
+        if not self._cases or min(self._judged) / self._cases < LEAST_JUDGED:
+            return False
+        if self._gates:
+            return any(each.fails for each in self._gates) or all(each.passes for each in self._gates)
+        return self._winner.side != 0
+
+
+class _GateWatch:
+    def __init__(self, gate: CriterionGate) -> None:
+        self.gate = gate
+        self._good_side = 1 if gate.is_floor else -1
+        self._observed, self._cautious = Bets(gate.bar), Bets(gate.bar)
+
+    def add(self, credits: Credits) -> None:
+        if (mean := mean_of(credits)) is not None:
+            self._observed.add(1 - mean)
+        for_failure = self.gate.credit_for_failure
+        self._cautious.add(1 - fmean(for_failure if each is None else each for each in credits))
+
+    @property
+    def passes(self) -> bool:
+        return self._observed.side == self._cautious.side == self._good_side
+
+    @property
+    def fails(self) -> bool:
+        return self._observed.side == -self._good_side

@@ -1,18 +1,16 @@
 """`compare`: get both responses for each case, and put them to the judge."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
-from bakeoff.analysis.gate import Gate
-from bakeoff.analysis.groups import members
+from bakeoff.analysis.gate import GateRules, parse_gates
 from bakeoff.analysis.pair_facts import PairFacts
-from bakeoff.core import BakeoffError, Case, Cause, InputError, Judgment, Row, WorkspaceError
+from bakeoff.core import BakeoffError, Case, InputError, Judgment, Row, WorkspaceError
 from bakeoff.engine import Engine
-from bakeoff.engine.streaming import in_order, together
 from bakeoff.formats import Data, Table
-from bakeoff.jobs.compare.early_stop import StoppingRule
+from bakeoff.jobs.compare.drawing import Drawing
+from bakeoff.jobs.compare.gates import check_gates
 from bakeoff.jobs.compare.result import CompareResult
 from bakeoff.judges.templates import TemplateSource
 from bakeoff.models import ModelLike
@@ -44,7 +42,7 @@ async def acompare(
     reasons: ModelLike | None = None,
     embeddings: ModelLike | None = None,
     stop_early: bool = False,
-    gate: str | None = None,
+    gate: GateRules = None,
     labels_random: bool = False,
     **options: Unpack[JobOptions],
 ) -> CompareResult:
@@ -62,10 +60,11 @@ async def acompare(
         criteria: What to judge by, in words or as a built-in metric's name. Several are judged apart.
         template: A prompt for the judge in place of the protocol's.
         repeats: Calls a pair, half in each order. `auto` makes two, and four more where they disagree.
+            1 makes a single call, in an order drawn at random.
         reasons: A model to title the themes of the judge's reasons, and to condense those given in prose.
         embeddings: A model to embed those reasons, in place of the local one.
-        stop_early: Take cases in random order, and stop once there is a sure winner.
-        gate: `better` or `not-worse[:MARGIN]`: what B must show.
+        stop_early: Take cases in random order, and stop once the gates, or else the winner, are sure.
+        gate: What B must show: `[NAME:]better`, `[NAME:]not-worse[:MARGIN]` or a bound. All must pass.
         labels_random: Vouch that the filled cells of a partly filled `label` column are a random sample.
 
     Raises:
@@ -73,18 +72,20 @@ async def acompare(
     """
     options = checked(options)
     rounds = checked_repeats(repeats)
-    rule = None if gate is None else Gate.parse(gate)
+    gates = parse_gates(gate)
     if stop_early and options.get("batch"):
         raise InputError("--stop-early needs each verdict as it comes, so it cannot go with --batch.")
     table = table_for(data, options)
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
+    check_gates(gates, setup.criteria)
     explainer = Explainer.named(reasons, embeddings, options)
 
     with Spool(setup.cases()) as cases:
         details = replace(
-            setup.details(),
-            gates=(rule.rule,) if rule else (),
+            setup.details(rounds),
+            gates=tuple(each.rule for each in gates),
+            mean_preference=setup.reads_one_probability(rounds),
             stop_early=stop_early,
             labels_random=labels_random,
         )
@@ -92,7 +93,9 @@ async def acompare(
         async with open_session(run, setup.models + explainer.models, options) as session:
             comparison = _Comparison(session.engine, setup, rounds)
             if stop_early and not session.engine.plan:
-                await _until_decided(session, comparison, cases, StoppingRule(rule))
+                # Only enough cases to fill the judge's slots: more would be paid for beyond the stop.
+                width = max(1, session.engine.concurrency // (1 if rounds == 1 else 2))
+                await Drawing(session, cases, comparison.row, width).run()
             else:
                 await session.each(cases, comparison.row)
             if explainer.models:
@@ -159,33 +162,6 @@ class _Comparison:
         judgments: list[Judgment] = []
         if a and b:
             judges = [judge for panel in self.setup.panels for judge in panel]
-            judgments = await judge_by_all(judges, self.engine, case, a, b, self.repeats)
+            judgments = await judge_by_all(judges, self.engine, case, a, b, self.repeats, self.setup.seed)
         failure = next(iter(failures.values()), None)
         return pair_row(position, case, judgments, self.setup.criteria, score=failure, draw=draw)
-
-
-async def _until_decided(session: Session, comparison: _Comparison, cases: Spool, rule: StoppingRule) -> None:
-    groups = members([case.group_key for case in cases])
-    order = random.Random(session.run.details.seed).sample(groups, len(groups))
-    halt = session.engine.halt
-
-    async def work(draw: int) -> list[Row[PairFacts]]:
-        return await together(comparison.row(position, cases[position], draw) for position in order[draw])
-
-    def take(rows: list[Row[PairFacts]]) -> bool:
-        causes = [row.facts.failure.cause for row in rows if row.facts.failure]
-        # Passing over a case that the stop cut short would make the result depend on where the run stopped.
-        if causes and (halt.reason or Cause.NOT_RUN in causes):
-            return False
-        for row in rows:
-            session.record(row)
-        rule.update([row.facts.score for row in rows])
-        if rule.is_decided:
-            session.change_details(decided=True)
-            halt.stop("decided", "It has a winner.")
-        return not rule.is_decided
-
-    # A case is two calls or more. Looking further ahead would pay for cases beyond the stop.
-    await in_order(range(len(order)), work, take, max(1, session.engine.concurrency // 2))
-    if rule.is_decided:
-        halt.forget()

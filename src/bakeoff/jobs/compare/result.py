@@ -1,16 +1,20 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bakeoff.analysis.gate import GateDecision
+from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import BakeoffError
+from bakeoff.core.text import shorten
 from bakeoff.display.blocks import Block, Note
 from bakeoff.jobs.compare.blocks import blocks, headline
 from bakeoff.jobs.compare.cautions import cautions
-from bakeoff.jobs.compare.standing import Scored, standing
+from bakeoff.jobs.compare.gates import rate_name
+from bakeoff.jobs.compare.standing import Scored, credit_to_a, standing
 from bakeoff.jobs.compare.summary import CompareFigures, summarise
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.result import LEAST_JUDGED
 from bakeoff.runs.themes.explaining import themes_of
+from bakeoff.runs.tracking import MainFigure, Tracked
 from bakeoff.store import Workspace
 
 
@@ -22,7 +26,8 @@ class CompareResult(PairResult[CompareFigures]):
         return min(each.judged / max(1, each.judged + each.failed) for each in figures.criteria)
 
     def with_gate_unmet(self, figures: CompareFigures) -> CompareFigures:
-        return replace(figures, gate=figures.gate and figures.gate.as_incomplete())
+        gates = [each.as_incomplete() for each in figures.gates]
+        return replace(figures, gate=figures.gate and figures.gate.as_incomplete(), gates=gates)
 
     @property
     def gate(self) -> GateDecision | None:
@@ -46,8 +51,23 @@ class CompareResult(PairResult[CompareFigures]):
     def own_blocks(self) -> list[Block]:
         return blocks(self.run, self.figures, (each.score for each in self.facts.values()), self.complete)
 
+    def main_figure(self) -> MainFigure | None:
+        rate, winner = self.figures.win_rate_b, self.figures.winner
+        verdict = f"{winner.upper()} is better" if winner else "too close to call"
+        return rate and MainFigure(f"B's {rate_name(self.run.details)}", rate, verdict=verdict)
+
+    def tracked(self) -> list[Tracked]:
+        name, criteria = f"B's {rate_name(self.run.details)}", self.run.details.criteria
+        if len(criteria) == 1:
+            return [Tracked(name, "b", criterion=criteria[0].name)]
+        return [Tracked(f"{name} on {shorten(x.name, 60)}", "b", criterion=x.name) for x in criteria]
+
+    def tracked_values(self, facts: PairFacts) -> Sequence[float | None]:
+        credits = map(credit_to_a(self.run.details), (each.score for each in facts.outcomes))
+        return [None if each is None else 1 - each for each in credits]
+
     def quick_headline(self) -> Block:
-        paths = (f"$.outcomes[{self.criterion_index}].score", "$.group", "$.draw")
+        paths = (f"$.outcomes[{self.criterion_index}].score", "$.group")
         with Workspace(self.home) as workspace:
             own = standing(
                 self.run, [Scored(*each) for each in workspace.runs.some_facts(self.run.id, *paths)]

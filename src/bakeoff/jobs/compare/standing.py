@@ -1,25 +1,15 @@
 """Who wins a comparison on one criterion, and how surely."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bakeoff.analysis.gate import Gate, GateDecision, gate_from
 from bakeoff.analysis.groups import group_means
-from bakeoff.analysis.outcomes import outcome_if_judged
-from bakeoff.analysis.tallies import (
-    Side,
-    Tally,
-    as_numbers,
-    mirrored,
-    rate,
-    tally_outcomes,
-    winner_by_rate_of_a,
-)
-from bakeoff.core import Estimate, Run
-from bakeoff.jobs.compare.early_stop import StoppingRule
-from bakeoff.stats.sequential import cases_to_decide
+from bakeoff.analysis.outcomes import outcome_if_judged, preference_if_judged
+from bakeoff.analysis.tallies import Side, Tally, as_numbers, mirrored, tally_outcomes, winner_by_rate_of_a
+from bakeoff.core import Details, Estimate, Run
+from bakeoff.stats import win_rate
+from bakeoff.stats.sequential import anytime_rate, cases_to_decide
 
 
 class Scored(NamedTuple):
@@ -27,7 +17,6 @@ class Scored(NamedTuple):
 
     score: float | None
     group: str | None
-    draw: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,29 +26,26 @@ class Standing(Tally):
     win_rate_b: Estimate | None
     winner: Side | None
     cases_to_decide: int | None
-    gate: GateDecision | None
 
     @property
     def judged_share(self) -> float:
         return self.judged / max(1, self.judged + self.failed)
 
 
+def credit_to_a(details: Details) -> Callable[[float | None], float | None]:
+    """What a case with this score adds to A's rate."""
+    return preference_if_judged if details.mean_preference else outcome_if_judged
+
+
 def standing(run: Run, cases: Sequence[Scored]) -> Standing:
     missing = [None] * unreached(run, len(cases))
-    outcomes = [*(outcome_if_judged(each.score) for each in cases), *missing]
-    groups = [*(each.group for each in cases), *missing]
-    gate, early = gate_from(run.details.gates), run.details.stop_early
-    if early:
-        rule = _replayed(cases, gate)
-        win_rate_a, cautious_a = rule.estimate(), rule.cautious_estimate()
-    else:
-        win_rate_a = rate(outcomes, groups)
-        cautious_a = rate((1.0 if each is None else each for each in outcomes), groups) if gate else None
-
-    tally, winner = tally_outcomes(outcomes), winner_by_rate_of_a(win_rate_a)
+    tally = tally_outcomes([*(outcome_if_judged(each.score) for each in cases), *missing])
+    credits = _credits(run, cases, None)
+    win_rate_a = _rate(run, credits) if tally.judged else None
+    winner = winner_by_rate_of_a(win_rate_a)
     more = None
     if tally.judged and not winner:
-        more = cases_to_decide(as_numbers(group_means(outcomes, groups)), sequential=early)
+        more = cases_to_decide(credits, sequential=run.details.stop_early)
     return Standing(
         **vars(tally),
         systems=run.details.systems,
@@ -67,8 +53,13 @@ def standing(run: Run, cases: Sequence[Scored]) -> Standing:
         win_rate_b=mirrored(win_rate_a),
         winner=winner,
         cases_to_decide=more,
-        gate=gate.decide(mirrored(win_rate_a), mirrored(cautious_a), even=0.5) if gate else None,
     )
+
+
+def rate_of_b_if_failures_were(credit: float, run: Run, cases: Sequence[Scored]) -> Estimate | None:
+    """B's rate with that credit to A for each case that has no verdict."""
+    credits = _credits(run, cases, credit)
+    return _rate(run, credits).mirrored() if credits else None
 
 
 def unreached(run: Run, stored: int) -> int:
@@ -76,11 +67,13 @@ def unreached(run: Run, stored: int) -> int:
     return 0 if run.details.decided or run.status == "running" else run.cases - stored
 
 
-def _replayed(cases: Sequence[Scored], gate: Gate | None) -> StoppingRule:
-    by_draw: defaultdict[int, list[float | None]] = defaultdict(list)
-    for each in cases:
-        by_draw[each.draw or 0].append(each.score)
-    rule = StoppingRule(gate)
-    for draw in sorted(by_draw):
-        rule.update(by_draw[draw])
-    return rule
+def _credits(run: Run, cases: Sequence[Scored], for_failure: float | None) -> list[float]:
+    """One for each group."""
+    credit = credit_to_a(run.details)
+    credits = (for_failure if each.score is None else credit(each.score) for each in cases)
+    means = group_means(credits, [each.group for each in cases])
+    return as_numbers([*means, *[for_failure] * unreached(run, len(cases))])
+
+
+def _rate(run: Run, credits: Sequence[float]) -> Estimate:
+    return anytime_rate(credits) if run.details.stop_early else win_rate(credits)

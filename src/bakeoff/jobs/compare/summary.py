@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bakeoff.analysis.gate import GateDecision, joint_decision
 from bakeoff.analysis.groups import group_means
 from bakeoff.analysis.outcomes import lead_of, outcome_if_judged
 from bakeoff.analysis.pair_facts import PairFacts
@@ -22,7 +23,8 @@ from bakeoff.analysis.tallies import (
 )
 from bakeoff.analysis.traits import TraitFigures, trait_figures
 from bakeoff.core import Estimate, Run
-from bakeoff.jobs.compare.standing import Scored, Standing, standing, unreached
+from bakeoff.jobs.compare.gates import decide_gates
+from bakeoff.jobs.compare.standing import Scored, Standing, credit_to_a, standing, unreached
 from bakeoff.runs.labels import HumanFigures
 from bakeoff.runs.pairwise.audits import JudgeAudit, latest_audits
 from bakeoff.runs.pairwise.result import PairResult
@@ -76,6 +78,11 @@ class EarlyStop:
 
 @dataclass(frozen=True, kw_only=True)
 class CompareFigures(Standing):
+    gate: GateDecision | None
+    """Of `gates`, the one that fared worst."""
+    gates: list[GateDecision]
+    mean_preference: bool
+    """Whether the rates are means of the judge's probabilities, and not shares of wins."""
     criteria: list[CriterionFigures]
     failures: dict[str, int]
     failure_examples: dict[str, str]
@@ -96,18 +103,20 @@ class CompareFigures(Standing):
 
 def summarise(result: PairResult) -> CompareFigures:
     run, facts = result.run, list(result.facts.values())
-    standings = [
-        standing(
-            run,
-            [Scored(x.outcomes[at].score, x.group, x.draw) for x in result.facts_on_all_criteria.values()],
-        )
+    scored = [
+        [Scored(each.outcomes[at].score, each.group) for each in result.facts_on_all_criteria.values()]
         for at in range(len(run.details.criteria))
     ]
+    standings = [standing(run, each) for each in scored]
+    gates = decide_gates(run, standings, scored)
     own = standings[result.criterion_index]
     failures = [each.failure for each in facts] + [NOT_REACHED] * unreached(run, len(facts))
     in_both_orders = [each for each in facts if each.outcomes[0].orders]
     return CompareFigures(
         **vars(own),
+        gate=joint_decision(gates) if gates else None,
+        gates=gates,
+        mean_preference=run.details.mean_preference,
         criteria=[
             _criterion(criterion.name, each)
             for criterion, each in zip(run.details.criteria, standings, strict=True)
@@ -116,12 +125,12 @@ def summarise(result: PairResult) -> CompareFigures:
         failure_examples=first_messages(failures),
         failed_calls=sum(each.outcomes[0].failed_calls for each in facts),
         cut=sum(each.outcomes[0].cut for each in facts),
-        possible_win_rate_a=_possible(facts, unreached(run, len(facts))) if own.judged else None,
-        tags=_tags(facts),
+        possible_win_rate_a=_possible(run, facts, unreached(run, len(facts))) if own.judged else None,
+        tags=_tags(run, facts),
         order=order_figures(
             [x.outcomes[0].orders for x in in_both_orders], [x.group for x in in_both_orders]
         ),
-        length=_length([each for each in facts if each.score is not None]),
+        length=_length(run, [each for each in facts if each.score is not None]),
         traits=trait_figures(facts),
         panel=_panel(run, facts),
         human=result.labels.figures(),
@@ -144,36 +153,36 @@ def _criterion(name: str, own: Standing) -> CriterionFigures:
     )
 
 
-def _outcomes(facts: Sequence[PairFacts]) -> list[float | None]:
-    return [outcome_if_judged(each.score) for each in facts]
+def _credits(run: Run, facts: Sequence[PairFacts]) -> list[float | None]:
+    credit = credit_to_a(run.details)
+    return [credit(each.score) for each in facts]
 
 
 def _by_group(values: Sequence[float | None], facts: Sequence[PairFacts]) -> list[float]:
     return as_numbers(group_means(values, [each.group for each in facts]))
 
 
-def _possible(facts: Sequence[PairFacts], missing: int) -> Range:
+def _possible(run: Run, facts: Sequence[PairFacts], missing: int) -> Range:
     def rate_if_failures_were(outcome: float) -> float:
-        means = _by_group([outcome if each is None else each for each in _outcomes(facts)], facts)
+        means = _by_group([outcome if each is None else each for each in _credits(run, facts)], facts)
         return (sum(means) + outcome * missing) / (len(means) + missing)
 
     return Range(rate_if_failures_were(0.0), rate_if_failures_were(1.0))
 
 
-def _tags(facts: Sequence[PairFacts]) -> list[TagFigures]:
+def _tags(run: Run, facts: Sequence[PairFacts]) -> list[TagFigures]:
     by_tag: defaultdict[str, list[PairFacts]] = defaultdict(list)
     for each in facts:
         for tag in each.tags:
             by_tag[tag].append(each)
-    outcomes = {tag: _outcomes(cases) for tag, cases in by_tag.items()}
-    rates = slice_rates({tag: _by_group(outcomes[tag], cases) for tag, cases in by_tag.items()})
+    rates = slice_rates({tag: _by_group(_credits(run, cases), cases) for tag, cases in by_tag.items()})
     figures = []
     for tag in sorted(by_tag, key=lambda tag: (-len(by_tag[tag]), tag)):
         found = rates.get(tag)
         figures.append(
             TagFigures(
                 name=tag,
-                **vars(tally_outcomes(outcomes[tag])),
+                **vars(tally_outcomes([outcome_if_judged(each.score) for each in by_tag[tag]])),
                 win_rate_a=found.estimate if found else None,
                 winner=winner_by_rate_of_a(found.estimate) if found and found.differs else None,
             )
@@ -181,7 +190,7 @@ def _tags(facts: Sequence[PairFacts]) -> list[TagFigures]:
     return figures
 
 
-def _length(judged: Sequence[PairFacts]) -> LengthFigures | None:
+def _length(run: Run, judged: Sequence[PairFacts]) -> LengthFigures | None:
     if not judged:
         return None
     lengths_a, lengths_b = (_by_group([each.lengths[side] for each in judged], judged) for side in (0, 1))
@@ -191,7 +200,9 @@ def _length(judged: Sequence[PairFacts]) -> LengthFigures | None:
         mean_characters_a=sum(lengths_a) / len(lengths_a),
         mean_characters_b=sum(lengths_b) / len(lengths_b),
         longer_won=rate(longer_won, [each.group for each in telling]),
-        controlled_win_rate_a=length_controlled(_by_group(_outcomes(judged), judged), lengths_a, lengths_b),
+        controlled_win_rate_a=length_controlled(
+            _by_group(_credits(run, judged), judged), lengths_a, lengths_b
+        ),
         overlap=length_overlap(lengths_a, lengths_b),
     )
 

@@ -60,7 +60,7 @@ async def arank(
 
     with Spool(setup.cases()) as cases:
         schedule = Schedule(list(systems), len(cases), pairings, options.get("seed", 0))
-        details = replace(setup.details(), cases_per_pairing=schedule.cases_per_pairing)
+        details = replace(setup.details(rounds), cases_per_pairing=schedule.cases_per_pairing)
         run = new_run("rank", table.name, len(cases), setup.signature(rounds), details)
         async with open_session(run, setup.models, options) as session:
             await session.each(cases, _Tournament(session.engine, setup, rounds, schedule).row)
@@ -107,7 +107,8 @@ class _Tournament:
         a, b = case.response(name_a), case.response(name_b)
         judgments: list[Judgment] = []
         if a and b:
-            judgments = await judge_by_all(self.setup.judges, self.engine, case, a, b, self.repeats)
+            setup = self.setup
+            judgments = await judge_by_all(setup.judges, self.engine, case, a, b, self.repeats, setup.seed)
             result = panel_score(judges_scores(judgments))
         else:
             result = failures.get(name_a) or failures[name_b]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Literal
 
 from bakeoff.analysis.outcomes import sign
@@ -24,10 +25,10 @@ EXTRA_ROUNDS = 2
 def checked_repeats(repeats: int | str) -> Repeats:
     if repeats == "auto":
         return "auto"
-    if not str(repeats).isdecimal() or int(repeats) < 2 or int(repeats) % 2:
+    if not str(repeats).isdecimal() or int(repeats) < 1 or (int(repeats) > 1 and int(repeats) % 2):
         raise InputError(
-            f"--repeats {repeats}: give `auto`, or the total of calls a pair as an even number from 2, "
-            "so that both orders are asked equally."
+            f"--repeats {repeats}: give `auto`, 1 for a single call in a random order, or the total of "
+            "calls a pair as an even number, so that both orders are asked equally."
         )
     return int(repeats)
 
@@ -68,11 +69,13 @@ class Judge:
         return Pair(case, first.text, second.text, self.criterion.words or None, first, second)
 
     async def judge(
-        self, engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats
+        self, engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats, seed: int = 0
     ) -> list[Judgment]:
         """Round by round, A first and then B first."""
         if self.order_free:
             return [await self.once(engine, case, a, b, swapped=None)]
+        if repeats == 1:
+            return [await self.once(engine, case, a, b, swapped=_draws_b_first(case, a, b, seed))]
         if repeats != "auto":
             return await self._rounds(engine, case, a, b, range(repeats // 2))
         judgments = await self._rounds(engine, case, a, b, range(1))
@@ -135,10 +138,17 @@ class Judge:
         )
 
 
+def _draws_b_first(case: Case, a: Response, b: Response, seed: int) -> bool:
+    """Drawn from the content, so that a pair keeps its order, and its stored reply, in any table or side."""
+    drawn = "\0".join((str(seed), case.content_key, str(case.copy), *sorted((a.text, b.text))))
+    heads = sha256(drawn.encode("utf-8", "surrogatepass")).digest()[0] < 128
+    return heads != (a.text > b.text)
+
+
 async def judge_by_all(
-    judges: Sequence[Judge], engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats
+    judges: Sequence[Judge], engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats, seed: int
 ) -> list[Judgment]:
     if len(judges) == 1:
-        return await judges[0].judge(engine, case, a, b, repeats)
-    panel = await together(judge.judge(engine, case, a, b, repeats) for judge in judges)
+        return await judges[0].judge(engine, case, a, b, repeats, seed)
+    panel = await together(judge.judge(engine, case, a, b, repeats, seed) for judge in judges)
     return [judgment for each in panel for judgment in each]

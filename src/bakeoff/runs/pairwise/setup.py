@@ -19,12 +19,18 @@ from bakeoff.runs.systems import System, check_templates, numbered_copies, respo
 
 T = TypeVar("T")
 
+SINGLE_ORDER = (
+    "Each pair was judged once, in a random order. That is fair overall, but a single verdict is noisier, "
+    "and how often the two orders agree is unknown."
+)
+
 
 class PairwiseSetup:
     def __init__(
         self, choice: JudgeChoice, table: Table, systems: Mapping[str, System], options: JobOptions
     ) -> None:
         self.systems = systems
+        self.seed = options.get("seed", 0)
         self._table = table
         self._limit = options.get("limit")
         generates = any(system.model for system in systems.values())
@@ -69,10 +75,21 @@ class PairwiseSetup:
                 judge.check(case)
             yield case
 
-    def details(self) -> Details:
+    def reads_one_probability(self, repeats: Repeats) -> bool:
+        """With one order, a probability keeps its slot's bias, so only its mean over cases is fair."""
+        return repeats == 1 and [judge.protocol.name for judge in self.judges] == ["probability"]
+
+    def details(self, repeats: Repeats = "auto") -> Details:
         """Call it once the cases have been read."""
         kin = family_warnings((judge.model for judge in self.judges), self.systems.values())
+        single_order = repeats == 1 and not all(judge.order_free for judge in self.judges)
+        notes = list(self._table.notes)
+        if self._embedded:
+            notes.append(LIMITS)
+        if single_order:
+            notes.append(SINGLE_ORDER)
         return Details(
+            single_order=single_order,
             systems={key: system.name for key, system in self.systems.items()},
             judges=tuple(
                 JudgeRecord(judge.name, judge.model.name, judge.protocol.name, identity=judge.identity)
@@ -80,7 +97,7 @@ class PairwiseSetup:
             ),
             criteria=self.criteria,
             refuses_long_answers=self._refuses_long_answers,
-            notes=(*self._table.notes, *([LIMITS] if self._embedded else [])),
+            notes=tuple(notes),
             warnings=(*self._unseen_columns(), *kin, *self._lengths.warnings()),
         )
 
