@@ -42,6 +42,10 @@ class MetricRecord:
     better: Better
     digest: str | None = None
     """Of its prompt, if it has one."""
+    code: str | None = None
+    """For the user's own code, what tells one version of it from another."""
+    direction_assumed: bool = False
+    """Nothing said which way is better."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +103,10 @@ class Details:
     gates: tuple[str, ...] = ()
     baseline: str | None = None
     """The id of the earlier run that is this one's A."""
+    baseline_system: str | None = None
+    """What the baseline run called its system."""
+    baseline_lacking: int = 0
+    """The baseline's cases that this run lacks, though no flag left them out."""
     seed: int = 0
     single_order: bool = False
     """Each pair was judged once, in an order drawn at random."""

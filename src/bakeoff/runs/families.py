@@ -34,12 +34,12 @@ def families(name: str) -> set[str]:
 
 
 def family_warnings(judges: Iterable[Model], systems: Iterable[System]) -> list[str]:
-    """Kinship with every system alike favours none of them."""
-    names = dict.fromkeys(system.model.name if system.model else system.name for system in systems)
+    """Kinship with all of several systems favours none of them."""
+    names = [system.model.name if system.model else system.name for system in systems]
     warnings = []
     for judge in dict.fromkeys(each.name for each in judges):
         kin = {name: min(shared) for name in names if (shared := families(judge) & families(name))}
-        if len(kin) < len(names):
+        if len(names) == 1 or not kin.keys() >= set(names):
             warnings += [
                 f"The judge {judge} and {name} are both {family} models, and judges tend to favour their "
                 "own family."
