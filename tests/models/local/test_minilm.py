@@ -50,6 +50,8 @@ def test_the_model_embeds_each_message():
 def test_a_failed_download_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(hub.client().constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(hub.client().constants, "HF_HUB_OFFLINE", True)
-    minilm._loaded.cache_clear()
-    with pytest.raises(BakeoffError, match="Could not download Xenova/all-MiniLM-L6-v2"):
+    monkeypatch.setattr(hub.client(), "cached_assets_path", lambda *_: tmp_path)
+    minilm._folder.cache_clear()
+    minilm._tokenizer.cache_clear()
+    with pytest.raises(BakeoffError, match="Could not download sentence-transformers/all-MiniLM-L6-v2"):
         embed(["text"])

@@ -1,0 +1,42 @@
+"""A model's weights in CTranslate2's format: converted once, checked, and kept beside the Hub's cache."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from bakeoff.models.local import hub
+
+DIGEST_FILE = "digest"
+
+
+def kept_in(folder: Path, convert: Callable[[Path], None], *, verify: bool) -> Path:
+    """The folder, which `convert` fills first if it is missing or, with `verify`, damaged."""
+
+    def ready() -> bool:
+        digest = folder / DIGEST_FILE
+        return digest.exists() and (not verify or digest.read_bytes() == _digest(folder))
+
+    if not ready():
+        from huggingface_hub.utils import WeakFileLock  # type: ignore[attr-defined, unused-ignore]
+
+        with WeakFileLock(folder.with_suffix(".lock")):
+            if not ready():  # unless another process did it while we waited
+                _build(folder, convert)
+    return folder
+
+
+def _build(folder: Path, convert: Callable[[Path], None]) -> None:
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
+    partial.mkdir()
+    try:
+        convert(partial)
+        (partial / DIGEST_FILE).write_bytes(_digest(partial))
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _digest(folder: Path) -> bytes:
+    return " ".join(hub.sha256(path) for path in sorted(folder.glob("*.*"))).encode()
