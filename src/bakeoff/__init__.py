@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bakeoff.jobs.rank.job import arank, rank
     from bakeoff.jobs.score.job import ascore, score
     from bakeoff.models import cached
+    from bakeoff.runs.diff.result import diff
     from bakeoff.runs.result import Result, load
     from bakeoff.web.launch import view
 
@@ -30,6 +31,7 @@ __all__ = [
     "audit",
     "cached",
     "compare",
+    "diff",
     "grade",
     "load",
     "rank",
@@ -42,6 +44,7 @@ _HOMES = {
     "Result": "runs.result",
     "load": "runs.result",
     "cached": "models",
+    "diff": "runs.diff.result",
     "view": "web.launch",
     **{
         name: f"jobs.{job}.job"

@@ -101,6 +101,8 @@ def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
         options["column"] = dict(map(_field_and_header, options.get("column", ())))
         result = job(**given, **options, progress=True)
         print_result(result, as_json)
+        if not result.run.dry_run:
+            result.listing()  # while its figures are at hand, so that the next list need not work them out
         if result.exit_status == 2:
             print(f"Error: {result.warnings[0]}", file=sys.stderr)
         raise typer.Exit(result.exit_status)

@@ -1,6 +1,7 @@
 """A finished or stopped run, and everything that is shown of it. Each job has a subclass."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
 from os import PathLike
@@ -12,12 +13,13 @@ from typing_extensions import TypeVar
 
 from bakeoff.analysis.gate import GateDecision
 from bakeoff.analysis.groups import count_groups
-from bakeoff.core import CaseFacts, Row, Run, missing_extra
+from bakeoff.core import CaseFacts, Row, Run, WorkspaceError, missing_extra
 from bakeoff.core.text import count
 from bakeoff.display.blocks import Block, Example, Examples, Headline
 from bakeoff.formats import Record
 from bakeoff.runs import common_blocks
 from bakeoff.runs.export import export
+from bakeoff.runs.listing import ListedRun, listed
 from bakeoff.runs.tracking import MainFigure, Tracked
 from bakeoff.store import Workspace, default_home
 from bakeoff.store.codec import as_json
@@ -179,6 +181,20 @@ class Result(Generic[Facts, Figures]):
         figures = self.summarise()
         return figures if self._is_complete(figures) else self.with_gate_unmet(figures)
 
+    def listing(self) -> ListedRun:
+        """Its line in the list of runs, which is kept once the run has ended."""
+        line = listed(
+            self.run,
+            judged_share=self.judged_share(self.figures),
+            complete=self.complete,
+            result=self.main_figure(),
+            gate=self.gate.outcome if self.gate else None,
+        )
+        if self.run.status != "running":
+            with suppress(WorkspaceError), Workspace(self.home) as workspace:  # it may be read-only
+                workspace.runs.keep_listing(self.run, line)
+        return line
+
     def refresh(self) -> None:
         """Forget the summary, after a change to what it reads."""
         for name in ("figures", "summary"):
@@ -227,6 +243,8 @@ class Result(Generic[Facts, Figures]):
             "signature": as_json(run.signature),
             **ending,
             "warnings": self.warnings,
+            "origin": as_json(run.details.origin),
+            "setup": dict(run.details.setup),
         }
 
     def blocks(self) -> list[Block]:

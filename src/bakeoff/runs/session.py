@@ -25,6 +25,7 @@ from bakeoff.store.runs import INTERRUPTED
 
 SECONDS_BETWEEN_SAVES = 0.5
 ROWS_BETWEEN_SAVES = 500
+MANY_TRIES = 5
 
 
 def new_run(job: str, source: str, cases: int, signature: Signature, details: Details) -> Run:
@@ -96,6 +97,11 @@ class Session:
         if self._digests.count == self.run.cases:
             digests, origin = self._digests, self.run.details.origin
             self.change_details(origin=replace(origin, cases_digest=digests.cases, data_digest=digests.data))
+            if (tries := self.workspace.runs.tries(self.run)) >= MANY_TRIES:
+                self.warn(
+                    f"This is try {tries} on the same cases. The best of many tries is flattered by luck, "
+                    "so confirm it on fresh cases."
+                )
         if self.engine.plan:
             self.run = replace(self.run, dry_run=self.engine.plan.forecast())
         self.save()

@@ -40,6 +40,9 @@ MIGRATIONS: dict[str, tuple[Step, ...]] = {
     "responses_criteria_groups_names_and_labellers": (
         "ALTER TABLE runs ADD COLUMN name TEXT",
         "ALTER TABLE runs ADD COLUMN parent TEXT",
+        "CREATE TABLE listings (run TEXT NOT NULL UNIQUE, body TEXT NOT NULL)",
+        # A row holds the keys of some of the replies that a run used, end to end.
+        "CREATE TABLE used_replies (run TEXT NOT NULL, keys BLOB NOT NULL)",
         "ALTER TABLE labels ADD COLUMN author TEXT",
         "ALTER TABLE labels ADD COLUMN run TEXT",
         "CREATE INDEX runs_by_name ON runs (name)",

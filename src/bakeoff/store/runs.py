@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -34,8 +34,8 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, run: Run, rows: Iterable[Row[CaseFacts]] = ()) -> None:
-        """Store the run's state and add rows to it, all or nothing."""
+    def save(self, run: Run, rows: Iterable[Row[CaseFacts]] = (), used_keys: Sequence[bytes] = ()) -> None:
+        """Store the run's state, and add rows and the keys of the replies that it used: all or nothing."""
         values = (
             *(run.id, run.job, run.created, run.status, run.source, run.cases),
             *(encode(run.signature), encode(run.details), run.finished),
@@ -44,6 +44,10 @@ class Runs:
         with self._database.transaction():
             for row in rows:
                 self._add_row(run.id, row)
+            if used_keys:
+                self._database.run("INSERT INTO used_replies VALUES (?, ?)", (run.id, b"".join(used_keys)))
+            # A run that was taken for killed may only have been asleep.
+            self._database.run("DELETE FROM listings WHERE run = ?", (run.id,))
             self._database.run(
                 f"INSERT INTO runs ({_COLUMNS}) VALUES ({', '.join('?' * len(values))}) "
                 "ON CONFLICT (id) DO UPDATE SET "
@@ -65,6 +69,30 @@ class Runs:
     def all(self) -> list[Run]:
         """Newest first, less those that are a view of another run."""
         return [_run(*found) for found in self._database.run(f"{_RUNS} {_LISTED}")]
+
+    def listings(self, kind: type[T]) -> list[tuple[str, T | None]]:
+        """The id of each run of `all`, and its line in the list if that was kept."""
+        query = (
+            "SELECT id, body FROM runs LEFT JOIN listings ON run = id "
+            "WHERE parent IS NULL ORDER BY runs.rowid DESC"
+        )
+        return [(run_id, decode(body, kind) if body else None) for run_id, body in self._database.run(query)]
+
+    def keep_listing(self, run: Run, line: object) -> None:
+        self._database.run(
+            "INSERT OR REPLACE INTO listings SELECT id, ? FROM runs WHERE id = ? AND finished = ?",
+            (encode(line), run.id, run.finished),
+        )
+
+    def tries(self, run: Run) -> int:
+        """How many different sets of responses this job has had on the run's cases, its own included."""
+        origin = run.details.origin
+        query = (
+            "SELECT DISTINCT json_extract(details, '$.origin.data_digest') FROM runs "
+            "WHERE job = ? AND cases = ? AND json_extract(details, '$.origin.cases_digest') = ?"
+        )
+        found = self._database.run(query, (run.job, run.cases, origin.cases_digest))
+        return len({origin.data_digest, *(digest for (digest,) in found)})
 
     def get(self, name: str) -> Run:
         """The run with this id, the newest of this name, or the newest of all for `last`."""

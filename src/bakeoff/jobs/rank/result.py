@@ -14,6 +14,7 @@ from bakeoff.runs.pairwise.result import HasPairings
 from bakeoff.runs.pairwise.rows import pair_record, pair_row
 from bakeoff.runs.result import Result, result_of
 from bakeoff.runs.session import store_run
+from bakeoff.runs.tracking import MainFigure
 from bakeoff.store import Workspace
 
 
@@ -57,6 +58,10 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
     def marks(self, facts: RankFacts) -> list[str]:
         return ["failed"] if any(game.failure for game in facts.games) else []
 
+    def main_figure(self) -> MainFigure | None:
+        best = self.figures.systems[0]
+        return best.rating and MainFigure(f"{best.name} leads at", best.rating, ".0f")
+
     def comparison(self, a: int, b: int) -> Result:
         """It is stored as a run of its own that no list shows."""
         first, second = sorted((a, b))
@@ -68,7 +73,8 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             for game in facts.games
             if (game.first, game.second) == (first, second)
         }
-        run_id = f"{self.run.id}-{first}-{second}-{len(games)}"
+        going = self.run.status == "running"
+        run_id = f"{self.run.id}-{first}-{second}-{len(games)}{'-so-far' if going else ''}"
         with Workspace(self.home) as workspace:
             try:
                 return result_of(workspace.runs.get(run_id), self.home)
@@ -80,7 +86,7 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             name=None,
             parent=self.run.id,
             job="compare",
-            cases=self.run.details.cases_per_pairing,
+            cases=len(games) if going else self.run.details.cases_per_pairing,
             details=replace(self.run.details, systems={"a": self._names[first], "b": self._names[second]}),
             spending=Spending(),
         )

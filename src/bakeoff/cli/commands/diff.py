@@ -1,0 +1,23 @@
+import json
+from typing import Annotated
+
+import typer
+
+from bakeoff.cli.shared import Json
+
+
+def command(
+    before: Annotated[str, typer.Argument(metavar="RUN", help="The earlier run's id or name.")],
+    after: Annotated[str, typer.Argument(metavar="[RUN]", help="The later one's. Default: last.")] = "last",
+    as_json: Json = False,
+) -> None:
+    """Show what changed between two runs: the set-up, the result and the cases."""
+    from bakeoff.display.terminal import print_blocks
+    from bakeoff.runs.diff.blocks import diff_blocks
+    from bakeoff.runs.diff.result import diff
+
+    found = diff(before, after)
+    if as_json:
+        print(json.dumps(found.to_dict(), indent=2, allow_nan=False))
+    else:
+        print_blocks(diff_blocks(found))

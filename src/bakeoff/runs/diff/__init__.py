@@ -1,0 +1,1 @@
+"""What changed between two runs: their set-up, their figures and their cases."""
