@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from bakeoff.analysis.performance import Effort
 from bakeoff.core import CaseFacts, Failure, Outcome
 
 
@@ -27,6 +28,7 @@ class PairFacts(CaseFacts):
     """One for each of the run's criteria. `score`, `failure` and `pair` are the first's."""
     lengths: tuple[int, int] = (0, 0)
     traits: tuple[str, str] = ("", "")
+    efforts: tuple[Effort | None, Effort | None] = (None, None)
     label: float | None = None
     """The table's own, as an outcome."""
     flipped: bool = False

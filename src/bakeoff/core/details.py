@@ -46,6 +46,8 @@ class MetricRecord:
     """For the user's own code, what tells one version of it from another."""
     direction_assumed: bool = False
     """Nothing said which way is better."""
+    lower_parts: tuple[str, ...] = ()
+    """Those of its values where lower is better, whatever `better` says."""
 
 
 @dataclass(frozen=True, slots=True)

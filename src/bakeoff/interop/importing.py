@@ -1,4 +1,4 @@
-"""`import`: another tool's results, or a comparison's own exported rows, as a stored run."""
+"""`import`: a run's own file, another tool's results, or a comparison's exported rows, as a stored run."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from bakeoff.formats import Table, open_table
 from bakeoff.formats.comparator import read_document
 from bakeoff.interop.comparator_import import import_document
 from bakeoff.interop.equator import import_folder
+from bakeoff.interop.run_file import import_run, is_run_file
 from bakeoff.jobs.audit.job import audit
 from bakeoff.jobs.audit.pairs import is_judged
 from bakeoff.models.local.hub import sha256
@@ -37,6 +38,8 @@ def import_path(path: Path, name: str | None = None, *, reuse: bool = False, tab
             return import_folder(path)
         if not path.is_file():
             raise InputError(f"There is no file {name}. Check its name and the current folder.")
+        if is_run_file(path):
+            return import_run(path, name)
         digest = sha256(path)
         with Workspace() as workspace:
             known = [run for run in workspace.runs.all() if run.details.imported.file_digest == digest]

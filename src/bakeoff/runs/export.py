@@ -20,9 +20,11 @@ _BY_EXTENSION = {
     ".html": "html",
     ".htm": "html",
     ".png": "png",
+    ".bakeoff": "bakeoff",
 }
-# Other tools' files, each written by a function of the result and the path. They load on first use.
+# Each of these is written by a function of the result and the path. They load on first use.
 _WRITERS = {
+    "bakeoff": "bakeoff.interop.run_file:export",
     "png": "bakeoff.interop.leaderboard_png:export",
     "llm-comparator": "bakeoff.interop.llm_comparator:export",
     "judgebench": "bakeoff.interop.judgebench:export",

@@ -118,6 +118,10 @@ class Result(Generic[Facts, Figures]):
         """A case for reading: its prompt, responses, and what was said of them."""
         raise NotImplementedError
 
+    def passages_about(self, row: Row[Facts], mark: str) -> Example:
+        """`describe`, with the passages that one of the case's marks is about first."""
+        return self.describe(row)
+
     def marks(self, facts: Facts) -> list[str]:
         """Short texts that the viewer shows on a case and filters by, such as "failed" or "wrong: gpt"."""
         return []

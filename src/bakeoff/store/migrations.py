@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bakeoff.core import WorkspaceError
-from bakeoff.store import to_format_2
+from bakeoff.store import labels_to_format_2, to_format_2
 
 Step = str | Callable[[sqlite3.Connection], None]
 
@@ -47,6 +47,7 @@ MIGRATIONS: dict[str, tuple[Step, ...]] = {
         "ALTER TABLE labels ADD COLUMN run TEXT",
         "CREATE INDEX runs_by_name ON runs (name)",
         to_format_2.rewrite,
+        labels_to_format_2.rewrite,
     ),
 }
 

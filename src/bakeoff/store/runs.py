@@ -70,6 +70,12 @@ class Runs:
         """Newest first, less those that are a view of another run."""
         return [_run(*found) for found in self._database.run(f"{_RUNS} {_LISTED}")]
 
+    def views_of(self, run_id: str) -> list[Run]:
+        return [_run(*found) for found in self._database.run(f"{_RUNS} WHERE parent = ?", (run_id,))]
+
+    def has(self, run_id: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM runs WHERE id = ?", (run_id,)))
+
     def listings(self, kind: type[T]) -> list[tuple[str, T | None]]:
         """The id of each run of `all`, and its line in the list if that was kept."""
         query = (
@@ -137,6 +143,11 @@ class Runs:
         self._database.run(
             "INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", (run_id, name, encode(value))
         )
+
+    def copy_attachments(self, run_id: str, source: "Runs") -> None:
+        """Those that the run lacks here."""
+        for found in source._database.run("SELECT run, name, body FROM attachments WHERE run = ?", (run_id,)):
+            self._database.run("INSERT OR IGNORE INTO attachments VALUES (?, ?, ?)", found)
 
     def attachment(self, run_id: str, name: str, kind: type[T]) -> T | None:
         found = self._database.run("SELECT body FROM attachments WHERE run = ? AND name = ?", (run_id, name))

@@ -5,7 +5,8 @@ from bakeoff.cli.shared import Embeddings, Reasons, RunName, flag, spend_on_reas
 from bakeoff.display.plain import inert
 
 _FORMATS = (
-    "csv, jsonl, parquet, markdown, html, png, llm-comparator, judgebench or equator. Default: by extension."
+    "csv, jsonl, parquet, markdown, html, png, llm-comparator, judgebench, equator, or bakeoff for the "
+    "whole run. Default: by extension."
 )
 
 
@@ -16,7 +17,7 @@ def command(
     reasons: Reasons = None,
     embeddings: Embeddings = None,
 ) -> None:
-    """Write a run's rows, or its report, to a file."""
+    """Write a run's rows, its report or all of it to a file."""
     from bakeoff.runs.result import load
 
     result = load(run)

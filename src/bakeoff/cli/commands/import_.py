@@ -5,11 +5,11 @@ import typer
 
 from bakeoff.cli.shared import Json, print_result
 
-_FILE = "LLM Comparator's JSON, a JudgeBench judged file, EQUATOR's folder, or rows from `export`."
+_FILE = "A run or rows from `export`, LLM Comparator's JSON, a JudgeBench judged file, or EQUATOR's folder."
 
 
 def command(file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)], as_json: Json = False) -> None:
-    """Store another tool's results as a run."""
+    """Store a teammate's run, or another tool's results."""
     from bakeoff.interop.importing import import_path
 
     print_result(import_path(Path(file)), as_json)

@@ -11,7 +11,10 @@ from bakeoff.analysis.gate import (
     overall_headlines,
     parse_gates,
 )
-from bakeoff.core import Criterion, Details, Run
+from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.analysis.performance import BOUNDED_NAMES, decide_performance, is_performance_gate
+from bakeoff.analysis.performance_blocks import performance_gate_headline
+from bakeoff.core import Criterion, Details, InputError, Run
 from bakeoff.core.text import shorten
 from bakeoff.display.blocks import Block
 from bakeoff.jobs.compare.standing import Scored, Standing, rate_of_b_if_failures_were
@@ -39,9 +42,11 @@ class CriterionGate(NamedTuple):
         return float(self.is_floor)
 
 
-def check_gates(gates: Sequence[Gate], criteria: Sequence[Criterion]) -> None:
+def check_gates(gates: Sequence[Gate], criteria: Sequence[Criterion], *, stop_early: bool) -> None:
     names = [each.name for each in criteria if each.name]
-    check_gate_names(gates, names, [*names, WIN_RATE])
+    check_gate_names(gates, names, [*names, WIN_RATE, *BOUNDED_NAMES])
+    if stop_early and (gate := next(filter(is_performance_gate, gates), None)):
+        raise InputError(f"--gate {gate.rule} needs a fixed number of cases. Leave out --stop-early.")
 
 
 def criterion_gates(details: Details) -> Iterator[CriterionGate]:
@@ -67,6 +72,12 @@ def decide_gates(
     ]
 
 
+def decide_performance_gates(run: Run, facts: Sequence[PairFacts]) -> list[GateDecision]:
+    efforts, groups = [each.efforts[1] for each in facts], [each.group for each in facts]
+    gates = filter(is_performance_gate, parse_gates(run.details.gates))
+    return [decide_performance(gate, efforts, groups) for gate in gates]
+
+
 def rate_name(details: Details) -> str:
     return "mean preference" if details.mean_preference else "win rate"
 
@@ -74,6 +85,9 @@ def rate_name(details: Details) -> str:
 def gate_blocks(details: Details, decisions: Sequence[GateDecision]) -> list[Block]:
     shown: list[Block] = [*overall_headlines(decisions)]
     for decision in decisions:
+        if decision.name in BOUNDED_NAMES:
+            shown.append(performance_gate_headline(decision))
+            continue
         figure = f"B's {rate_name(details)}"
         if decision.name and len(details.criteria) > 1:
             figure += f" on {shorten(decision.name, 60)}"

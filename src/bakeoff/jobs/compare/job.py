@@ -78,7 +78,7 @@ async def acompare(
     table = table_for(data, options)
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
-    check_gates(gates, setup.criteria)
+    check_gates(gates, setup.criteria, stop_early=stop_early)
     explainer = Explainer.named(reasons, embeddings, options)
 
     with Spool(setup.cases()) as cases:

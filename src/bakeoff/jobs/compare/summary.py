@@ -8,6 +8,7 @@ from bakeoff.analysis.gate import GateDecision, joint_decision
 from bakeoff.analysis.groups import group_means
 from bakeoff.analysis.outcomes import lead_of, outcome_if_judged
 from bakeoff.analysis.pair_facts import PairFacts
+from bakeoff.analysis.performance import Performance, performance_of
 from bakeoff.analysis.tallies import (
     NOT_REACHED,
     OrderFigures,
@@ -23,7 +24,7 @@ from bakeoff.analysis.tallies import (
 )
 from bakeoff.analysis.traits import TraitFigures, trait_figures
 from bakeoff.core import Estimate, Run
-from bakeoff.jobs.compare.gates import decide_gates
+from bakeoff.jobs.compare.gates import decide_gates, decide_performance_gates
 from bakeoff.jobs.compare.standing import Scored, Standing, credit_to_a, standing, unreached
 from bakeoff.runs.labels import HumanFigures
 from bakeoff.runs.pairwise.audits import JudgeAudit, latest_audits
@@ -93,6 +94,8 @@ class CompareFigures(Standing):
     tags: list[TagFigures]
     order: OrderFigures | None
     length: LengthFigures | None
+    performance: dict[str, Performance | None]
+    """By side."""
     traits: list[TraitFigures]
     panel: list[Member] | None
     human: HumanFigures | None
@@ -108,7 +111,8 @@ def summarise(result: PairResult) -> CompareFigures:
         for at in range(len(run.details.criteria))
     ]
     standings = [standing(run, each) for each in scored]
-    gates = decide_gates(run, standings, scored)
+    gates = decide_gates(run, standings, scored) + decide_performance_gates(run, facts)
+    groups = [each.group for each in facts]
     own = standings[result.criterion_index]
     failures = [each.failure for each in facts] + [NOT_REACHED] * unreached(run, len(facts))
     in_both_orders = [each for each in facts if each.outcomes[0].orders]
@@ -131,6 +135,10 @@ def summarise(result: PairResult) -> CompareFigures:
             [x.outcomes[0].orders for x in in_both_orders], [x.group for x in in_both_orders]
         ),
         length=_length(run, [each for each in facts if each.score is not None]),
+        performance={
+            side: performance_of([each.efforts[place] for each in facts], groups)
+            for place, side in enumerate("ab")
+        },
         traits=trait_figures(facts),
         panel=_panel(run, facts),
         human=result.labels.figures(),

@@ -61,7 +61,7 @@ class PairResult(Result[PairFacts, Figures]):
 
     @property
     def labels(self) -> RunLabels:
-        return RunLabels(self.home, self.facts, self.run.details.labels_random)
+        return RunLabels(self.home, self.facts, self.run.details.labels_random, self.run.id)
 
     @property
     def stopped_early(self) -> bool:

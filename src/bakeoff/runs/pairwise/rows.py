@@ -15,6 +15,7 @@ from bakeoff.analysis.outcomes import (
     sign,
 )
 from bakeoff.analysis.pair_facts import PairFacts, PairOutcome
+from bakeoff.analysis.performance import effort_of
 from bakeoff.analysis.traits import traits_of
 from bakeoff.core import Case, Criterion, Failure, Judgment, Row
 from bakeoff.core.judgment import score_and_failure
@@ -45,6 +46,7 @@ def pair_row(
         outcomes=outcomes,
         lengths=(len(a), len(b)),
         traits=(traits_of(a), traits_of(b)),
+        efforts=(effort_of(case.response("a")), effort_of(case.response("b"))),
         label=LABEL_OUTCOMES[case.label] if case.label else None,
         flipped=is_flipped(case),
         draw=draw,

@@ -1,0 +1,69 @@
+"""A whole run as one file, to hand to someone else. It holds none of the stored replies.
+
+The file is a workspace's database with that one run in it, so later releases open it by the same migrations.
+"""
+
+import re
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from bakeoff.core import InputError, Run, WorkspaceError
+from bakeoff.formats import replacing
+from bakeoff.runs.labels.sheets import labels_of
+from bakeoff.runs.result import Result, result_of
+from bakeoff.store import Workspace
+from bakeoff.store.database import FILE_NAME
+
+_MAGIC = b"SQLite format 3\0"
+_RUN_ID = re.compile(r"[a-z0-9-]+")  # it names a folder
+
+
+def export(result: Result, path: Path) -> None:
+    if result.run.status == "running":
+        raise InputError(f"The run {result.run.id} is still running. Export it when it has ended.")
+    result.prepare()
+    with TemporaryDirectory() as folder:
+        with Workspace(result.home) as source, Workspace(Path(folder), create=True) as target:
+            _copy(result.run, source, target)
+        with replacing(path) as temporary:
+            shutil.copyfile(Path(folder, FILE_NAME), temporary)
+
+
+def is_run_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def import_run(path: Path, name: str) -> Result:
+    """A run that is here already gains only what it lacks, such as a teammate's labels."""
+    with TemporaryDirectory() as folder, Workspace(create=True) as target:
+        shutil.copyfile(path, Path(folder, FILE_NAME))
+        try:
+            with Workspace(Path(folder)) as source:
+                runs = source.runs.all()
+                if len(runs) != 1:
+                    raise InputError(
+                        f"{name} is not one exported run. Make one with `export RUN -o x.bakeoff`."
+                    )
+                result_of(runs[0], source.home).to_dict()  # so that nothing is stored of a damaged file
+                _copy(runs[0], source, target)
+        except WorkspaceError as error:
+            raise InputError(str(error).replace(f"The workspace {folder}", name)) from None
+        except (msgspec.ValidationError, ValueError, KeyError) as error:
+            raise InputError(f"{name} is damaged ({error}). Export the run again.") from None
+        return result_of(target.runs.get(runs[0].id), target.home)
+
+
+def _copy(run: Run, source: Workspace, target: Workspace) -> None:
+    for each in (run, *source.runs.views_of(run.id)):
+        if not _RUN_ID.fullmatch(each.id):
+            raise ValueError(f"{each.id!r} is no run's id")
+        result = result_of(each, source.home)
+        if not target.runs.has(each.id):
+            target.runs.save(each, source.runs.rows(each.id, result.facts_type))
+        target.runs.copy_attachments(each.id, source.runs)
+        with target.labels.transaction():
+            target.labels.merge(labels_of(result))

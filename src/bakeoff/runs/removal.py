@@ -1,0 +1,68 @@
+"""`rm`: what would go with some runs, worked out first so that the user can be asked."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bakeoff.core import InputError, Run
+from bakeoff.runs.labels.sheets import labels_of
+from bakeoff.runs.result import result_of
+from bakeoff.store import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Doomed:
+    runs: list[Run]
+    views: list[Run]
+    """Those that show a part of the runs, such as one pairing of a ranking."""
+    replies: set[bytes]
+    labels: set[int]
+    untraced: list[Run]
+    """Runs whose replies were asked for, but that kept no record of them."""
+
+
+def plan_removal(names: Sequence[str] | None, *, replies: bool, labels: bool) -> Doomed:
+    """None means every run. A reply or label that another run uses is kept."""
+    with Workspace() as workspace:
+        every = workspace.runs.all()
+        chosen = every if names is None else list({x.id: x for x in map(workspace.runs.get, names)}.values())
+        for run in chosen:
+            if run.status == "running":
+                raise InputError(f"The run {run.id} is still running. Stop it first.")
+        views = [view for run in chosen for view in workspace.runs.views_of(run.id)]
+        ids = {run.id for run in (*chosen, *views)}
+        keys: set[bytes] = set()
+        label_ids: set[int] = set()
+        untraced = []
+        if replies and names is None:
+            keys = workspace.removal.all_replies()
+        elif replies:
+            keys = workspace.removal.replies_of_only(ids)
+            untraced = [x for x in chosen if _asked(x) and not workspace.removal.knows_replies_of(x.id)]
+        if labels and names is None:
+            label_ids = {label.id for label in workspace.labels.all()}
+        elif labels and (label_ids := _label_ids([*chosen, *views], workspace.home)):
+            staying = [x for run in every for x in (run, *workspace.runs.views_of(run.id)) if x.id not in ids]
+            label_ids -= _label_ids(staying, workspace.home)
+    return Doomed(chosen, views, keys, label_ids, untraced)
+
+
+def remove(doomed: Doomed) -> int:
+    """Gives the bytes that were freed."""
+    with Workspace() as workspace:
+        before = _size(workspace.home)
+        ids = [run.id for run in (*doomed.runs, *doomed.views)]
+        workspace.removal.remove(ids, doomed.replies, doomed.labels)
+        return max(0, before - _size(workspace.home))
+
+
+def _asked(run: Run) -> bool:
+    return bool(run.spending.calls.made or run.spending.calls.cached)
+
+
+def _label_ids(runs: Iterable[Run], home: Path) -> set[int]:
+    return {label.id for run in runs for label in labels_of(result_of(run, home))}
+
+
+def _size(home: Path) -> int:
+    return sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
