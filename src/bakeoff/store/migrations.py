@@ -5,9 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bakeoff.core import WorkspaceError
-from bakeoff.store import labels_to_format_2, to_format_2
+from bakeoff.store import to_format_2
 
 Step = str | Callable[[sqlite3.Connection], None]
+
+
+def _rewrite_labels(connection: sqlite3.Connection) -> None:
+    from bakeoff.store.labels_to_format_2 import rewrite
+
+    rewrite(connection)
+
 
 MIGRATIONS: dict[str, tuple[Step, ...]] = {
     "calls_runs_and_labels": (
@@ -47,7 +54,7 @@ MIGRATIONS: dict[str, tuple[Step, ...]] = {
         "ALTER TABLE labels ADD COLUMN run TEXT",
         "CREATE INDEX runs_by_name ON runs (name)",
         to_format_2.rewrite,
-        labels_to_format_2.rewrite,
+        _rewrite_labels,
     ),
 }
 

@@ -13,6 +13,7 @@ from bakeoff.jobs.rank.summary import RankFigures, summarise
 from bakeoff.runs.pairwise.result import HasPairings
 from bakeoff.runs.pairwise.rows import pair_record, pair_row
 from bakeoff.runs.result import Result, result_of
+from bakeoff.runs.session import store_run
 from bakeoff.runs.tracking import MainFigure
 from bakeoff.store import Workspace
 
@@ -73,8 +74,11 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             if (game.first, game.second) == (first, second)
         }
         run_id = f"{self.run.id}-{first}-{second}-{len(games)}"
-        if self.run.status == "running":
-            run_id += "-running"
+        with Workspace(self.home) as workspace:
+            try:
+                return result_of(workspace.runs.get(run_id), self.home)
+            except InputError:
+                pass
         run = replace(
             self.run,
             id=run_id,
@@ -82,14 +86,10 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             parent=self.run.id,
             job="compare",
             cases=self.run.details.cases_per_pairing,
-            finished=len(games),
             details=replace(self.run.details, systems={"a": self._names[first], "b": self._names[second]}),
             spending=Spending(),
         )
-        with Workspace(self.home) as workspace:
-            # Saving it again tells the store that a running view is still alive.
-            workspace.runs.save(run, () if workspace.runs.has(run_id) else self._pair_rows(games))
-        return result_of(run, self.home)
+        return result_of(store_run(run, self._pair_rows(games)), self.home)
 
     def _pair_rows(self, games: Mapping[int, Game]) -> Iterator[Row[PairFacts]]:
         for place, row in enumerate(self.rows(games)):
