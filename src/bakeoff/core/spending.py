@@ -48,6 +48,26 @@ class ModelForecast(Forecast):
 
 
 @dataclass(frozen=True, slots=True)
+class Turn:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class FirstRequest:
+    """What a model is sent for the first case that reaches it."""
+
+    model: str
+    side: str
+    """Empty for a judge."""
+    about: str
+    """The criterion or metric, where a judge has several."""
+    turns: tuple[Turn, ...]
+    tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class DryRun(Forecast):
     models: tuple[ModelForecast, ...]
     assumed_reply_tokens: int
+    first_requests: tuple[FirstRequest, ...] = ()

@@ -40,6 +40,7 @@ class _Gathering:
 
 class BatchLane(Lane):
     price_share = PRICE_SHARE
+    is_timed = False
 
     def __init__(
         self,
@@ -60,7 +61,7 @@ class BatchLane(Lane):
         """By key, an earlier run's batch that holds the call."""
         self._collecting: set[str] = set()
 
-    def keep(self, workspace: Workspace, key: bytes, reply: Reply, seconds: float) -> None:
+    def keep(self, workspace: Workspace, key: bytes, reply: Reply) -> None:
         """It was stored with the rest of its batch."""
 
     async def _exchange(self, key: bytes, request: Request) -> Reply:
@@ -121,7 +122,7 @@ class BatchLane(Lane):
             replies = outcome.items() if isinstance(outcome, dict) else ()
             own = {key.hex(): key for key in batch.keys}
             paid = [
-                (own[name], to_store(each, 0))
+                (own[name], to_store(each))
                 for name, each in replies
                 if name in own and isinstance(each, Reply)
             ]

@@ -1,9 +1,10 @@
 """Asking a model something once: from the workspace if it is there, and into the workspace if not."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Self, TypeVar
 from uuid import uuid4
 
@@ -15,7 +16,8 @@ from bakeoff.engine.meter import Meter
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.settings import EngineSettings
 from bakeoff.engine.stored import restore, usage_of
-from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.models.base import CallError, HasSource, Model, Reply, Request
+from bakeoff.models.providers.remote import CONTEXT_FULL, RemoteModel
 from bakeoff.store import Workspace
 
 T = TypeVar("T")
@@ -45,15 +47,34 @@ class Engine:
             self.meter.check_priced(model)
         async with AsyncExitStack() as closing:
             self._place(list(distinct.values()), closing)
-            shared: dict[str, Lane] = {}
             for handle, model in distinct.items():
                 closing.push_async_callback(model.aclose)
                 identity = await self._identify(model) or f"this run only: {uuid4()}"
-                if identity not in shared:
-                    shared[identity] = self._lane(model, identity)
-                    closing.push_async_callback(shared[identity].aclose)
-                self._lanes[handle] = shared[identity]
+                lane = self._shared_lane(model, identity)
+                if lane is None:
+                    lane = self._lane(model, identity)
+                    closing.push_async_callback(lane.aclose)
+                self._lanes[handle] = lane
             yield self
+
+    def _shared_lane(self, model: Model, identity: str) -> Lane | None:
+        """That of an earlier model which is the same in every way, so that they share one rate limit."""
+        for lane in self._lanes.values():
+            if lane.identity != identity:
+                continue
+            other = lane.model
+            if isinstance(model, HasSource) and isinstance(other, HasSource) and model.source != other.source:
+                raise InputError(
+                    f"Two different functions are cached as {model.name!r} with one version, so each would "
+                    "be given the other's replies. Give each its own name."
+                )
+            if _account(model) == _account(other):
+                return lane
+        return None
+
+    def identity(self, model: Model) -> str:
+        """Equal for models whose stored replies are interchangeable."""
+        return self._lanes[id(model)].identity
 
     def _place(self, models: list[Model], closing: AsyncExitStack) -> None:
         """A flag that would change nothing is refused, since the user counts on its price or speed."""
@@ -102,29 +123,38 @@ class Engine:
         *,
         repeat: int = 0,
         side: str = "",
+        other_sides: Sequence[str] = (),
+        about: str = "",
         usage: Usage | None = None,
         certain: bool = True,
     ) -> T | Failure:
         """What `read` makes of the model's reply. A reply that it calls a failure is stored but not reused.
 
-        `repeat` and `side` make equal requests distinct calls. `usage` gains what the replies took.
-        `certain=False` tells a dry run that a real one might not need this call.
+        `repeat` and `side` make equal requests distinct calls, though a reply stored for one of
+        `other_sides` is taken rather than pay for a new one. `usage` gains what the reply took: the stored
+        one, or this run's attempts. For a dry run, `certain=False` says that a real one might not need this
+        call, and `about` tells a judge's prompts apart.
         """
         lane = self._lanes[id(model)]
+        if self.plan:
+            self.plan.show(model, request, side, about)
         key = call_key(lane.identity, request, repeat, side)
         while twin := self._in_flight.get(key):
             await twin.wait()
         usage = usage or Usage()
         roomier = None
-        for stored in self._workspace.calls.replies(key):
-            reply, took = restore(stored)
-            usage.add(took)
-            outcome = _interpret(reply, request, read)
-            if not isinstance(outcome, Failure):
-                self.meter.reused.add(took)
-                lane.has_worked = True
-                return outcome
-            roomier = roomier or _with_more_room(request, reply)
+        others = (call_key(lane.identity, request, repeat, each) for each in other_sides if each != side)
+        for each in chain((key,), others):
+            for stored in self._workspace.calls.replies(each):
+                reply = restore(stored)
+                outcome = _interpret(reply, request, read)
+                if not isinstance(outcome, Failure):
+                    took = usage_of(reply)
+                    usage.add(took)
+                    self.meter.reused.add(took)
+                    lane.has_worked = True
+                    return outcome
+                roomier = roomier or _with_more_room(request, reply)
         if self.plan:
             self.plan.add(lane.model, request, lane.price_share, certain=certain)
             return Failure(Cause.NOT_RUN, "A dry run makes no call.")
@@ -147,26 +177,33 @@ class Engine:
             sent = await (lane.send(key, roomier, fallback=request) if roomier else lane.send(key, request))
             if isinstance(sent, Failure):
                 return sent
-            reply, seconds = sent
+            reply = sent
             try:
-                lane.keep(self._workspace, key, reply, seconds)
+                lane.keep(self._workspace, key, reply)
             except WorkspaceError as error:
                 self.halt.stop("workspace", str(error))  # at once: each further reply would be lost too
                 raise
-            took = usage_of(reply, seconds)
+            took = usage_of(reply)
             self.meter.fresh.add(took)
             usage.add(took)
             outcome = _interpret(reply, request, read)
-            if not isinstance(outcome, Failure) or outcome.cause is Cause.REFUSAL:
+            if not isinstance(outcome, Failure) or outcome.cause in (Cause.REFUSAL, Cause.TOO_LONG):
                 break
             roomier = roomier or _with_more_room(request, reply)
         return outcome
 
 
+def _account(model: Model) -> object:
+    return model.account if isinstance(model, RemoteModel) else None
+
+
 def _interpret(reply: Reply, request: Request, read: Callable[[Reply], T | Failure]) -> T | Failure:
     if reply.finish == "refusal":
-        return Failure(Cause.REFUSAL, "The model refused, or a content filter stopped it.", reply.text)
+        message = f"The model refused, or a content filter stopped it. {reply.detail}".strip()
+        return Failure(Cause.REFUSAL, message, reply.text)
     if reply.finish == "length" and not request.accept_cut_off:
+        if reply.detail.startswith(CONTEXT_FULL):
+            return Failure(Cause.TOO_LONG, reply.detail, reply.text)
         return Failure(Cause.CUT_OFF, "The reply ran out of room (see --max-tokens).", reply.text)
     if not (reply.text.strip() or reply.values or reply.tool_calls or reply.response):
         return Failure(Cause.EMPTY, "The reply was empty.")
@@ -174,7 +211,7 @@ def _interpret(reply: Reply, request: Request, read: Callable[[Reply], T | Failu
 
 
 def _with_more_room(request: Request, reply: Reply) -> Request | None:
-    if reply.finish != "length" or request.accept_cut_off:
+    if reply.finish != "length" or request.accept_cut_off or reply.detail.startswith(CONTEXT_FULL):
         return None
     if request.max_tokens is None and reply.output_tokens < _FEWEST_TOKENS_OF_A_DEFAULT_LIMIT:
         return replace(request, max_tokens=ROOM_IF_UNCOUNTED)

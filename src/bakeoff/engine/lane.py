@@ -31,6 +31,7 @@ class Lane:
     """All the calls to one endpoint and model."""
 
     price_share = 1.0
+    is_timed = True
 
     def __init__(self, model: Model, identity: str, settings: EngineSettings, meter: Meter, halt: Halt):
         self.model = model
@@ -47,10 +48,8 @@ class Lane:
         self._last_reply_at = 0.0
         self._refused_since: float | None = None
 
-    async def send(
-        self, key: bytes, request: Request, fallback: Request | None = None
-    ) -> tuple[Reply, float] | Failure:
-        """The reply and its seconds. `fallback` is sent if the server will not take `request` as written."""
+    async def send(self, key: bytes, request: Request, fallback: Request | None = None) -> Reply | Failure:
+        """`fallback` is sent if the server will not take `request` as written."""
         errors: list[Cause] = []
         while True:
             try:
@@ -65,8 +64,8 @@ class Lane:
                 backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(len(errors) - 1, 10))
                 await self._halt.sleep(error.retry_after or backoff * random.uniform(0.5, 1))
 
-    def keep(self, workspace: Workspace, key: bytes, reply: Reply, seconds: float) -> None:
-        workspace.calls.add(key, to_store(reply, seconds))
+    def keep(self, workspace: Workspace, key: bytes, reply: Reply) -> None:
+        workspace.calls.add(key, to_store(reply))
 
     async def aclose(self) -> None:
         """Ends whatever the lane runs in the background."""
@@ -74,7 +73,7 @@ class Lane:
     async def _exchange(self, key: bytes, request: Request) -> Reply:
         return await self.model.call(request)
 
-    async def _attempt(self, key: bytes, request: Request) -> tuple[Reply, float] | Failure:
+    async def _attempt(self, key: bytes, request: Request) -> Reply | Failure:
         request = self._meter.bounded(self.model, request)
         async with self._throttle:
             turn = await self._throttle.turn()
@@ -103,7 +102,8 @@ class Lane:
         self.has_worked, self._lost_in_a_row, self._refused_since = True, 0, None
         if self.in_process:  # Its calls wait for each other, and that wait is not the model's latency.
             sent_at, self._last_reply_at = max(sent_at, self._last_reply_at), _now()
-        return replace(reply, text=well_formed(reply.text)), _now() - sent_at
+        seconds = max(round(_now() - sent_at, 4), 0.0001) if self.is_timed else None
+        return replace(reply, text=well_formed(reply.text), seconds=seconds)
 
     def _give_up(self, error: CallError, errors: list[Cause]) -> Failure | None:
         """The call's failure, or None to try again."""

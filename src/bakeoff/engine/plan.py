@@ -1,25 +1,44 @@
 """What a dry run expects to pay, from the requests that it would have sent."""
 
+import json
+import re
 from collections import defaultdict
 from dataclasses import asdict
 
-from bakeoff.core import Usage
-from bakeoff.core.spending import DryRun, Forecast, ModelForecast
+from bakeoff.core import Message, Usage
+from bakeoff.core.spending import DryRun, FirstRequest, Forecast, ModelForecast, Turn
+from bakeoff.core.text import well_formed
 from bakeoff.models.base import Model, Request
+from bakeoff.store.codec import encode
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 1000
 TOKENS_PER_REPLY = 400
+_PADDING = re.compile(r"\.{1000,}")
+"""It fills out the stand-in for a response that is not written yet."""
 
 
 class Plan:
     def __init__(self) -> None:
         self._certain: defaultdict[str, Usage] = defaultdict(Usage)
         self._possible: defaultdict[str, Usage] = defaultdict(Usage)
+        self._first: dict[tuple[str, str, str], FirstRequest] = {}
+
+    def show(self, model: Model, request: Request, side: str, about: str) -> None:
+        """Keep the request's text, if it is the first of its kind."""
+        if (model.name, side, about) in self._first:
+            return
+        turns = [Turn(message.role, _shown(message)) for message in request.messages]
+        if request.arguments:
+            turns.append(
+                Turn("arguments", well_formed(json.dumps(dict(request.arguments), ensure_ascii=False)))
+            )
+        tools = tuple(tool.name for tool in request.tools)
+        self._first[model.name, side, about] = FirstRequest(model.name, side, about, tuple(turns), tools)
 
     def add(self, model: Model, request: Request, price_share: float, *, certain: bool) -> None:
-        input_tokens = sum(
-            len(message.content.encode()) // BYTES_PER_TOKEN + TOKENS_PER_IMAGE * len(message.images)
+        input_tokens = tool_bytes(request) // BYTES_PER_TOKEN + sum(
+            text_bytes(message) // BYTES_PER_TOKEN + TOKENS_PER_IMAGE * len(message.images)
             for message in request.messages
         )
         writes = request.task in ("chat", "complete")
@@ -38,7 +57,25 @@ class Plan:
             possible.add(most)
             models.append(ModelForecast(**asdict(_forecast(self._certain[name], most)), name=name))
         whole = asdict(_forecast(certain, possible))
-        return DryRun(**whole, models=tuple(models), assumed_reply_tokens=TOKENS_PER_REPLY)
+        return DryRun(
+            **whole,
+            models=tuple(models),
+            assumed_reply_tokens=TOKENS_PER_REPLY,
+            first_requests=tuple(self._first.values()),
+        )
+
+
+def text_bytes(message: Message) -> int:
+    return len((message.text if message.tool_calls else message.content).encode("utf-8", "replace"))
+
+
+def tool_bytes(request: Request) -> int:
+    return len(encode(request.tools)) if request.tools else 0
+
+
+def _shown(message: Message) -> str:
+    images = [f"[an {image.media_type} of {len(image.data):,} bytes]" for image in message.images]
+    return well_formed("\n".join([*images, _PADDING.sub("…", message.text)]))
 
 
 def _forecast(certain: Usage, possible: Usage) -> Forecast:

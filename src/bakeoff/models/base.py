@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from bakeoff.core import Cause, Message, Response, ToolCall
+from bakeoff.core import Cause, Message, Response, ToolCall, Usage
 
 Task = Literal["chat", "complete", "score", "embed"]
 Finish = Literal["stop", "length", "refusal"]
+
+UNLIKELY = -9999.0
+"""The log probability of an option that a server does not list among its likeliest tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,10 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     response: Response | None = None
     """From a user's function or service that reports more than text."""
+    detail: str = ""
+    """What the provider said of a refusal or a cut-off."""
+    seconds: float | None = None
+    """How long it first took, set by the engine. None for a reply from a batch."""
 
 
 class CallError(Exception):
@@ -64,11 +71,24 @@ class CallError(Exception):
     The message is stored and shown, so it must hold no key.
     """
 
-    def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        cause: Cause,
+        message: str,
+        retry_after: float | None = None,
+        *,
+        status: int | None = None,
+        usage: Usage | None = None,
+    ) -> None:
         super().__init__(cause, message, retry_after)
         self.cause = cause
         self.message = message
         self.retry_after = retry_after
+        self.status = status
+        """The HTTP status, if it was an error's."""
+        self.usage = usage
+        """What the attempt took all the same. A cost of None with no tokens means that it may be billed.
+        If this is not given, only a timeout or a lost connection is taken to be billed."""
 
     def __str__(self) -> str:
         return self.message
@@ -99,3 +119,17 @@ class RunsInProcess(Protocol):
     """An optional part of a model. Such a model's calls wait for each other, so they have no time limit."""
 
     in_process: bool
+
+
+@runtime_checkable
+class GivesProbabilities(Protocol):
+    """An optional part of a model: whether `Request.options` may work."""
+
+    gives_probabilities: bool
+
+
+@runtime_checkable
+class HasSource(Protocol):
+    """An optional part of a model whose identity the user chose. Two sources cannot share one identity."""
+
+    source: object

@@ -27,6 +27,7 @@ def check_url(url: str, source: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        valid = valid and not parts.netloc.endswith(":")  # an unset $PORT would mean port 80
     except ValueError:
         valid = False
     if not valid or re.search(r"\s", url) or "@" in parts.path + parts.fragment:

@@ -20,7 +20,11 @@ class Asker:
     temperature: float | None = None
     max_tokens: int | None = None
 
-    def bind(self, engine: Engine, usage: Usage, repeat: int = 0, *, certain: bool = True) -> Ask:
+    def bind(
+        self, engine: Engine, usage: Usage, repeat: int = 0, *, certain: bool = True, about: str = ""
+    ) -> Ask:
+        """`about` names the criterion or metric, so that a dry run can show the prompt of each."""
+
         async def ask(request: Request, read: Callable[[Reply], T | Failure]) -> T | Failure:
             if request.task in ("chat", "complete") and (self.temperature is not None or self.max_tokens):
                 request = replace(
@@ -29,7 +33,9 @@ class Asker:
                     prefer_greedy=request.prefer_greedy and self.temperature is None,
                     max_tokens=request.max_tokens or self.max_tokens,
                 )
-            return await engine.ask(self.model, request, read, repeat=repeat, usage=usage, certain=certain)
+            return await engine.ask(
+                self.model, request, read, repeat=repeat, usage=usage, certain=certain, about=about
+            )
 
         return ask
 

@@ -1,13 +1,15 @@
 """`anthropic:`."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bakeoff.models.base import Reply, Request
 from bakeoff.models.providers import anthropic_wire
-from bakeoff.models.providers.endpoint import Service
+from bakeoff.models.providers.endpoint import Service, setting
 from bakeoff.models.providers.faults import read_json
+from bakeoff.models.providers.params import Body
 from bakeoff.models.providers.remote import RemoteModel
+from bakeoff.models.spec import ModelSpec
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -20,13 +22,21 @@ class AnthropicModel(RemoteModel):
     priced_as = "anthropic"
     _client: "AsyncAnthropic | None" = None
 
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__(spec)
+        # It belongs with the usual key: a key of another workspace would be refused beside it.
+        self._workspace = None if spec.api_key_env else setting("ANTHROPIC_WORKSPACE_ID")
+
     @property
     def client(self) -> "AsyncAnthropic":
         if self._client is None:
             import anthropic
             import httpx2
 
-            headers: dict[str, Any] = {"Authorization": anthropic.omit, **self.endpoint.auth_headers}
+            headers: Body = {"Authorization": self.endpoint.auth_headers.get("authorization", anthropic.omit)}
+            if self._workspace:
+                headers["anthropic-workspace-id"] = self._workspace
+            headers |= self.endpoint.headers
             self._client = anthropic.AsyncAnthropic(
                 api_key=self.endpoint.key or "unused",  # given none, the SDK looks for its own
                 base_url=self.endpoint.url.removesuffix("/v1"),
@@ -43,16 +53,23 @@ class AnthropicModel(RemoteModel):
     def _load(self) -> object:
         return self.client
 
+    def request(self, request: Request) -> tuple[Body, dict[str, str]]:
+        """Its body, and the headers that it needs."""
+        body = anthropic_wire.request_body(self.model, request, self.params)
+        needed = anthropic_wire.request_headers(body)
+        return body, {name: value for name, value in needed.items() if name not in self.endpoint.headers}
+
     async def _send(self, request: Request) -> Reply:
         import anthropic
         import httpx2
 
+        sent, headers = self.request(request)
         try:
             response = await self.client.post(
                 "/v1/messages",
                 cast_to=httpx2.Response,
-                content=json.dumps(anthropic_wire.request_body(self.model, request)).encode(),
-                options={"headers": anthropic_wire.request_headers(request)},
+                content=json.dumps(sent).encode(),
+                options={"headers": headers},
             )
         except anthropic.APIStatusError as error:
             response = error.response

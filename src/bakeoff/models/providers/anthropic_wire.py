@@ -8,8 +8,10 @@ from bakeoff.core import Cause, Message
 from bakeoff.core.text import well_formed
 from bakeoff.models.base import CallError, Finish, Reply, Request
 from bakeoff.models.providers.faults import reading
+from bakeoff.models.providers.params import Body, Params, merged
 from bakeoff.models.providers.prices import PriceList
-from bakeoff.models.providers.remote import count, encoded, present, split_system
+from bakeoff.models.providers.remote import CONTEXT_FULL, count, encoded, present, split_system
+from bakeoff.models.providers.tool_history import arguments_of, declared, read_call
 
 DEFAULT_MAX_TOKENS = 8192
 _FINISH: Mapping[str, Finish] = {
@@ -20,14 +22,15 @@ _FINISH: Mapping[str, Finish] = {
 }
 
 
-def request_body(model: str, request: Request) -> dict[str, Any]:
+def request_body(model: str, request: Request, params: Params) -> Body:
     """`prefer_greedy` goes unmet: the current API has no temperature."""
     system, turns = split_system(request)
     body = present(
         model=model,
         max_tokens=DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens,
         system=system,
-        messages=[_turn(turn) for turn in turns],
+        messages=_turns(turns),
+        tools=[declared(tool, "input_schema") for tool in request.tools] or None,
         temperature=request.temperature,
     )
     if request.schema is not None:
@@ -36,19 +39,29 @@ def request_body(model: str, request: Request) -> dict[str, Any]:
         with suppress(ValueError):
             schema = transform_schema(dict(request.schema))
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    return body
+    return merged(body, params.given)
 
 
-def request_headers(request: Request) -> dict[str, str]:
-    """Only the older version of the API takes a temperature."""
-    return {} if request.temperature is None else {"anthropic-version": "2023-06-01"}
+def request_headers(body: Body) -> dict[str, str]:
+    """Only the older version of the API takes settings for sampling."""
+    return {"anthropic-version": "2023-06-01"} if body.keys() & {"temperature", "top_p", "top_k"} else {}
 
 
-def _turn(message: Message) -> dict[str, Any]:
-    role = "assistant" if message.role == "assistant" else "user"
-    if not message.images:
-        return {"role": role, "content": message.content}
-    blocks: list[dict[str, Any]] = [
+def _turns(messages: list[Message]) -> list[Body]:
+    turns: list[Body] = []
+    follows_result = False
+    for message in messages:
+        if message.tool_call_id and follows_result:  # the results of one turn's calls go together
+            turns[-1]["content"] += _content(message)
+        else:
+            role = "assistant" if message.role == "assistant" else "user"
+            turns.append({"role": role, "content": _content(message)})
+        follows_result = bool(message.tool_call_id)
+    return turns
+
+
+def _content(message: Message) -> str | list[Body]:
+    blocks: list[Body] = [
         {
             "type": "image",
             "source": {"type": "base64", "media_type": image.media_type, "data": encoded(image)},
@@ -57,7 +70,15 @@ def _turn(message: Message) -> dict[str, Any]:
     ]
     if message.content:
         blocks.append({"type": "text", "text": message.content})
-    return {"role": role, "content": blocks}
+    blocks += [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
+        for call in message.tool_calls
+    ]
+    content = blocks if message.images or message.tool_calls else message.content
+    if not message.tool_call_id:
+        return content
+    result = present(tool_use_id=message.tool_call_id, content=content, is_error=message.is_error or None)
+    return [{"type": "tool_result", **result}]
 
 
 def read_reply(body: Any, prices: PriceList) -> Reply:
@@ -71,4 +92,17 @@ def read_reply(body: Any, prices: PriceList) -> Reply:
         read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
         tokens = count(usage, "input_tokens") + read + written, count(usage, "output_tokens")
         cost = prices.cost(*tokens, read, written)
-        return Reply(well_formed(text, "?"), _FINISH.get(reason, "stop"), (), *tokens, cost)
+        calls = tuple(
+            read_call(block["name"], block.get("input"), block.get("id"))
+            for block in body["content"]
+            if block["type"] == "tool_use"
+        )
+        finish = _FINISH.get(reason, "stop")
+        return Reply(well_formed(text, "?"), finish, (), *tokens, cost, calls, detail=_detail(body))
+
+
+def _detail(body: Any) -> str:
+    if body.get("stop_reason") == "model_context_window_exceeded":
+        return CONTEXT_FULL
+    details = body.get("stop_details") or {}
+    return well_formed(": ".join(filter(None, (details.get("category"), details.get("explanation")))))

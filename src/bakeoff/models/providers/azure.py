@@ -1,7 +1,6 @@
 """`azure:DEPLOYMENT`, on Azure OpenAI."""
 
 from dataclasses import replace
-from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bakeoff.models.providers.endpoint import Endpoint, Service, locate
@@ -10,7 +9,12 @@ from bakeoff.models.spec import ModelSpec
 
 
 class AzureModel(OpenAICompatible):
-    service = Service(None, ("AZURE_OPENAI_API_KEY",), "AZURE_OPENAI_ENDPOINT")
+    service = Service(
+        None,
+        ("AZURE_OPENAI_API_KEY",),
+        "AZURE_OPENAI_ENDPOINT",
+        domains=("azure.com", "azure.us", "azure.cn", "api.cognitive.microsoft.com"),
+    )
     priced_as = "azure"
     limit_field = "max_completion_tokens"
 
@@ -24,5 +28,5 @@ class AzureModel(OpenAICompatible):
             url = f"{url.removesuffix('/openai')}/openai/{route}"
         return replace(endpoint, url=url, identity=endpoint.identity.replace(endpoint.url, url, 1))
 
-    def _headers(self) -> dict[str, Any]:
-        return super()._headers() | ({"api-key": self.endpoint.key} if self.endpoint.key else {})
+    def _credentials(self) -> dict[str, str]:
+        return super()._credentials() | ({"api-key": self.endpoint.key} if self.endpoint.key else {})

@@ -137,7 +137,7 @@ class OpenAIBatches:
         try:
             if response["status_code"] != 200:
                 return read_error(response["status_code"], response["body"])
-            return _discounted(openai_wire.read_reply(response["body"], task, self.model.prices))
+            return _discounted(openai_wire.read_reply(response["body"], Request((), task), self.model.prices))
         except CallError as error:
             return error
 
@@ -155,8 +155,8 @@ class AnthropicBatches:
         return self._anthropic.client.with_options(timeout=600)
 
     def entry(self, custom_id: str, request: Request) -> tuple[str, bytes]:
-        call = {"custom_id": custom_id, "params": anthropic_wire.request_body(self.model.model, request)}
-        return json.dumps(anthropic_wire.request_headers(request)), json.dumps(call).encode()
+        body, headers = self._anthropic.request(request)
+        return json.dumps(headers), json.dumps({"custom_id": custom_id, "params": body}).encode()
 
     async def submit(self, name: str, kind: str, entries: Sequence[bytes]) -> str:
         content = b'{"requests":[' + b",".join(entries) + b"]}"

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from bakeoff.core import Cause
+from bakeoff.core import Cause, Usage
 from bakeoff.models.base import CallError
 
 
@@ -20,7 +20,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _SPENT = _any_of(
     r"insufficient_quota|billing_(not_active|error|hard_limit|disabled)|credit_balance_exhausted",
     r"spend_limit_(exceeded|reached)|credit balance is too low|specified (\w+ )?API usage limits",
-    r"key limit exceeded",
+    r"key limit exceeded|credits? (are|is) depleted|exceeded its (monthly )?spending cap",
 )
 _SPENT_FOR_TODAY = _any_of(r"per[ _-]?day|\bdaily\b")
 _BAD_KEY = _any_of(r"api_key_invalid|invalid_api_key|api key (not valid|expired)|authentication_error")
@@ -47,6 +47,15 @@ _STATUS_BY_NAME = {
     "request_too_large": 413,
     "invalid_request": 400,
 }
+_QUOTED = ("failed_generation", "flagged_input")
+_INPUT_COUNTS = (
+    "prompt_tokens",
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "promptTokenCount",
+)
+_OUTPUT_COUNTS = ("completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
 _CAUSE_BY_STATUS = {
     401: Cause.AUTH,
     402: Cause.QUOTA,
@@ -71,9 +80,8 @@ def read_json(status: int, content: bytes, headers: Mapping[str, str]) -> Any:
     except ValueError:
         body = content.decode(errors="replace")
         if status < 300:
-            raise CallError(
-                Cause.SERVER, f"The reply is not JSON; check the base URL. It was: {body}"
-            ) from None
+            message = f"The reply is not JSON; check the base URL. It was: {body}"
+            raise CallError(Cause.SERVER, message, usage=usage_in(body)) from None
     if status >= 300:
         raise read_error(status, body, headers)
     return body
@@ -84,12 +92,39 @@ def read_error(status: int, body: Any, headers: Mapping[str, str] | None = None)
     error = body[0] if isinstance(body, list) and body else body
     if isinstance(error, dict):
         error = error.get("error") or error
+    error = _without_the_models_words(error)
     text = error if isinstance(error, str) else json.dumps(error)
     message = _message(error, text)
     heading = f"HTTP {status}" if status >= 300 else "The server reported an error"
     wait = _retry_after(headers or {}, text)
-    cause = _cause(status if status >= 300 else _inner_status(error, text), text, wait)
-    return CallError(cause, f"{heading}: {message}" if message.strip() else heading, wait)
+    meant = status if status >= 300 else _inner_status(error, text)
+    usage = usage_in(body)
+    # A refusal is free unless it says otherwise, but a reply that broke off part way is not.
+    billed = usage.input_tokens or usage.output_tokens or (status < 300 and meant >= 500)
+    return CallError(
+        _cause(meant, text, wait),
+        f"{heading}: {message}" if message.strip() else heading,
+        wait,
+        status=meant,
+        usage=usage if billed else None,
+    )
+
+
+def usage_in(body: Any) -> Usage:
+    """The tokens that a body with no usable reply reports, if any. Their price is left to the engine."""
+    usage = Usage(cost=None)
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        counts = body.get("usage") or body.get("usageMetadata") or body["error"].get("usage")
+        usage.input_tokens = sum(int(counts.get(name) or 0) for name in _INPUT_COUNTS)
+        usage.output_tokens = sum(int(counts.get(name) or 0) for name in _OUTPUT_COUNTS)
+    return usage
+
+
+def _without_the_models_words(error: Any) -> Any:
+    """An error may quote the prompt or the reply, and "context length" in those says nothing of its cause."""
+    if not isinstance(error, dict):
+        return error
+    return {name: _without_the_models_words(value) for name, value in error.items() if name not in _QUOTED}
 
 
 @contextmanager
@@ -99,8 +134,12 @@ def reading(body: Any) -> Iterator[None]:
         raise read_error(200, body)
     try:
         yield
+    except CallError as error:
+        error.usage = usage_in(body)
+        raise
     except (AttributeError, LookupError, TypeError, ValueError):
-        raise CallError(Cause.SERVER, f"The reply has an unexpected form: {json.dumps(body)}") from None
+        message = f"The reply has an unexpected form: {json.dumps(body)}"
+        raise CallError(Cause.SERVER, message, usage=usage_in(body)) from None
 
 
 def _message(error: Any, whole: str) -> str:

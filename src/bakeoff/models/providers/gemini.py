@@ -6,18 +6,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.core import Cause, Message
+from bakeoff.core import Cause, Message, ToolCall
 from bakeoff.core.text import well_formed
 from bakeoff.models.base import CallError, Finish, Reply, Request, Task
 from bakeoff.models.providers.endpoint import Service
 from bakeoff.models.providers.faults import read_error, read_json, reading
+from bakeoff.models.providers.params import Body
 from bakeoff.models.providers.remote import RemoteModel, count, numbers, present, split_system, temperature
+from bakeoff.models.providers.tool_history import arguments_of, declared, names_by_id, read_call
 
 if TYPE_CHECKING:
     from google.genai import Client
 
 _VERSIONED_URL = re.compile(r"(.*?)(?:/(v1(?:alpha|beta1?)?))?")
 _BLOCKED = re.compile(r"SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED|SPII|ESCALATION|ARMOR|PUP_")
+_TOP_LEVEL = (
+    "safetySettings",
+    "systemInstruction",
+    "tools",
+    "toolConfig",
+    "cachedContent",
+    "labels",
+    "serviceTier",
+    "store",
+    "modelArmorConfig",
+)
+_NOT_THIS_MODELS_CALL = b"skip_thought_signature_validator"
+"""Google's stand-in for the signature that Gemini wants on each earlier tool call."""
 
 
 class GeminiModel(RemoteModel):
@@ -25,6 +40,7 @@ class GeminiModel(RemoteModel):
         "https://generativelanguage.googleapis.com",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         "GOOGLE_GEMINI_BASE_URL",
+        key_header="x-goog-api-key",
     )
     priced_as = "google"
     tasks: frozenset[Task] = frozenset({"chat", "embed"})
@@ -36,10 +52,11 @@ class GeminiModel(RemoteModel):
 
             parts = _VERSIONED_URL.fullmatch(self.endpoint.url)
             assert parts
+            login = self.endpoint.auth_headers if self.endpoint.basic_auth else {}
             options: Any = present(
                 base_url=parts[1],
                 api_version=parts[2] or self._api_version(),
-                headers=self.endpoint.auth_headers if self.endpoint.basic_auth else None,
+                headers=(login | self.endpoint.headers) or None,
                 # Without this, the SDK sleeps and tries a dropped connection again by itself.
                 retry_options={"attempts": 1},
             )
@@ -49,27 +66,33 @@ class GeminiModel(RemoteModel):
     def _api_version(self) -> str | None:
         return "v1beta" if re.search(r"-(latest|preview|exp)\b", self.model) else None
 
-    def _access(self) -> dict[str, Any]:
-        return {"vertexai": False, "api_key": self.endpoint.key or "unused"}
+    def _access(self) -> Body:
+        key = self.endpoint.headers.get(self.service.key_header) or self.endpoint.key
+        return {"vertexai": False, "api_key": key or "unused"}
 
     def _embedding_config(self) -> Any:
-        return None
+        return dict(self.params.given)
 
     async def _send(self, request: Request) -> Reply:
         if request.task == "embed":
             return await self._embed(request.messages[0].content)
         system, turns = split_system(request)
-        contents: Any = [_content(turn) for turn in turns]
+        contents: Any = _contents(turns)
+        tools = [declared(tool, "parameters_json_schema") for tool in request.tools]
+        params = self.params.under("generationConfig", _TOP_LEVEL)
         config: Any = present(
             system_instruction=system,
             temperature=temperature(request),
             max_output_tokens=request.max_tokens,
             response_mime_type=None if request.schema is None else "application/json",
             response_json_schema=None if request.schema is None else dict(request.schema),
+            tools=[{"function_declarations": tools}] if tools else None,
+            http_options={"extra_body": params} if params else None,
             automatic_function_calling={"disable": True},
             should_return_http_response=True,  # the typed reply drops an error inside HTTP 200
         )
         text, tokens_in, tokens_out, tokens_cached = "", 0, 0, 0
+        calls: list[ToolCall] = []
         while True:  # a long reply comes in several parts
             with self._sdk_errors():
                 response = await self._load().aio.models.generate_content(
@@ -81,12 +104,23 @@ class GeminiModel(RemoteModel):
                 part, finish, continuation = _read_candidate(body)
                 usage = body.get("usageMetadata")
                 text += part
+                calls += _tool_calls(body)
                 tokens_in += count(usage, "promptTokenCount")
                 tokens_out += count(usage, "candidatesTokenCount", "thoughtsTokenCount")
                 tokens_cached += count(usage, "cachedContentTokenCount")
             if not continuation:
                 cost = self.prices.cost(tokens_in, tokens_out, tokens_cached)
-                return Reply(well_formed(text, "?"), finish, (), tokens_in, tokens_out, cost)
+                detail = body["candidates"][0]["finishReason"] if finish == "refusal" else ""
+                return Reply(
+                    well_formed(text, "?"),
+                    finish,
+                    (),
+                    tokens_in,
+                    tokens_out,
+                    cost,
+                    tuple(calls),
+                    detail=detail,
+                )
             config = config | {"continuation_token": continuation}
 
     async def _embed(self, text: str) -> Reply:
@@ -123,13 +157,42 @@ class GeminiModel(RemoteModel):
             client.close()
 
 
-def _content(message: Message) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = [
+def _contents(messages: list[Message]) -> list[Body]:
+    names = names_by_id(messages)
+    contents: list[Body] = []
+    follows_result = False
+    for message in messages:
+        parts = _parts(message, names)
+        if message.tool_call_id and follows_result:  # the results of one turn's calls go together
+            contents[-1]["parts"] += parts
+        else:
+            contents.append({"role": "model" if message.role == "assistant" else "user", "parts": parts})
+        follows_result = bool(message.tool_call_id)
+    return contents
+
+
+def _parts(message: Message, names: dict[str, str]) -> list[Body]:
+    if message.tool_call_id:
+        result = {"error" if message.is_error else "output": message.content}
+        return [{"function_response": {"name": names[message.tool_call_id], "response": result}}]
+    parts: list[Body] = [
         {"inline_data": {"mime_type": image.media_type, "data": image.data}} for image in message.images
     ]
-    if message.content or not parts:
+    if message.content or not (parts or message.tool_calls):
         parts.append({"text": message.content})
-    return {"role": "model" if message.role == "assistant" else "user", "parts": parts}
+    return parts + [
+        {
+            "function_call": {"name": call.name, "args": arguments_of(call)},
+            "thought_signature": _NOT_THIS_MODELS_CALL,
+        }
+        for call in message.tool_calls
+    ]
+
+
+def _tool_calls(body: Any) -> list[ToolCall]:
+    parts = (body["candidates"][0].get("content") or {}).get("parts") or ()
+    calls = [part["functionCall"] for part in parts if "functionCall" in part]
+    return [read_call(call["name"], call.get("args"), call.get("id")) for call in calls]
 
 
 def _read_candidate(body: Any) -> tuple[str, Finish, bytes | None]:

@@ -9,4 +9,5 @@ class GroqModel(OpenAICompatible):
     service = Service("https://api.groq.com/openai/v1", ("GROQ_API_KEY",))
     priced_as = "groq"
     tasks: frozenset[Task] = frozenset({"chat"})
+    gives_probabilities = False
     limit_field = "max_completion_tokens"

@@ -1,14 +1,16 @@
 """`openai:`, and the base of every provider that speaks OpenAI's protocol."""
 
 import json
+import os
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.core import Cause
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.providers import openai_wire
-from bakeoff.models.providers.endpoint import Service
+from bakeoff.models.providers.endpoint import Service, setting
 from bakeoff.models.providers.faults import read_json
-from bakeoff.models.providers.remote import RemoteModel
+from bakeoff.models.providers.params import Body, merged
+from bakeoff.models.providers.remote import RemoteModel, present
 from bakeoff.models.spec import ModelSpec
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 class OpenAICompatible(RemoteModel):
     tasks: frozenset[Task] = frozenset({"chat", "complete", "embed"})
+    gives_probabilities = True
     limit_field = "max_tokens"
     _client: "AsyncOpenAI | None" = None
 
@@ -41,34 +44,46 @@ class OpenAICompatible(RemoteModel):
     def _load(self) -> object:
         return self.client
 
-    def _headers(self) -> dict[str, Any]:
+    def _headers(self) -> Body:
         from openai import omit
 
         # The SDK fills these from OpenAI's variables, which are no other host's business.
-        ambient = dict.fromkeys(("Authorization", "OpenAI-Organization", "OpenAI-Project"), omit)
-        return ambient | self.endpoint.auth_headers
+        custom = [line.partition(":")[0] for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+        names = ["authorization", "openai-organization", "openai-project"]
+        names += [name.strip().lower() for name in custom if not self._is_openais()]
+        return dict.fromkeys(names, omit) | self._credentials() | self.endpoint.headers
 
-    def request_body(self, request: Request) -> dict[str, Any]:
+    def _credentials(self) -> dict[str, str]:
+        return self.endpoint.auth_headers
+
+    def _is_openais(self) -> bool:
+        """Whether OpenAI's own variables are meant for this model."""
+        return False
+
+    def request_body(self, request: Request) -> Body:
+        return merged(self._body(request), self.params.given)
+
+    def _body(self, request: Request) -> Body:
         return openai_wire.request_body(self.model, request, self.limit_field)
 
     def read_reply(self, body: Any, request: Request) -> Reply:
-        return openai_wire.read_reply(body, request.task, self.prices)
+        return openai_wire.read_reply(body, request, self.prices)
 
-    def _path(self, task: Task) -> str:
+    def path(self, task: Task) -> str:
         return openai_wire.PATHS[task]
 
     async def _send(self, request: Request) -> Reply:
-        body = self.request_body(request)
-        try:
-            return self.read_reply(await self._post(self._path(request.task), body), request)
-        except CallError as error:
-            # Older servers know only one name for the limit, and newer models only the other.
-            if "max_tokens" in body and request.task == "chat" and _wants_newer_limit(error):
-                self.limit_field = "max_completion_tokens"
-                return await self._send(request)
-            raise
+        return self.read_reply(await self._post(self.path(request.task), self.request_body(request)), request)
 
-    async def _post(self, path: str, body: dict[str, Any]) -> Any:
+    def _dialect(self) -> object:
+        return self.limit_field
+
+    def _adapt(self, error: CallError, request: Request) -> None:
+        # Older servers know only one name for the limit, and newer models only the other.
+        if error.cause is Cause.REJECTED and "'max_completion_tokens' instead" in error.message:
+            self.limit_field = "max_completion_tokens"
+
+    async def _post(self, path: str, body: Body) -> Any:
         """Through the SDK's plain `post`, which spares the cost of typing the request and the reply."""
         import httpx2
         import openai
@@ -93,15 +108,22 @@ class OpenAICompatible(RemoteModel):
             await client.close()
 
 
-def _wants_newer_limit(error: CallError) -> bool:
-    return error.cause is Cause.REJECTED and "'max_completion_tokens' instead" in error.message
-
-
 class OpenAIModel(OpenAICompatible):
     service = Service("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
     priced_as = "openai"
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
-        if self.endpoint.url == self.service.url:
+        self._spec = spec
+        if self.service.owns(self.endpoint.url):
             self.limit_field = "max_completion_tokens"
+
+    def _is_openais(self) -> bool:
+        return not self._spec.api_key_env and (not self._spec.url or self.service.owns(self._spec.url))
+
+    def _credentials(self) -> dict[str, str]:
+        billed_to = {
+            "openai-organization": setting("OPENAI_ORG_ID"),
+            "openai-project": setting("OPENAI_PROJECT_ID"),
+        }
+        return super()._credentials() | (present(**billed_to) if self._is_openais() else {})

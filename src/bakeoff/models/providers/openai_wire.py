@@ -3,44 +3,67 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bakeoff.core import Cause, Message
+from bakeoff.core import Cause, Image, Message
 from bakeoff.core.text import well_formed
 from bakeoff.models.base import CallError, Finish, Reply, Request, Task
 from bakeoff.models.providers.faults import read_error, reading
+from bakeoff.models.providers.params import Body
 from bakeoff.models.providers.prices import PriceList
+from bakeoff.models.providers.probabilities import MOST_ALTERNATIVES, of_options
 from bakeoff.models.providers.remote import count, encoded, numbers, present, temperature
+from bakeoff.models.providers.tool_history import declared, linked, read_call
 
 PATHS: Mapping[Task, str] = {"chat": "/chat/completions", "complete": "/completions", "embed": "/embeddings"}
 _FINISH: Mapping[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 
 
-def request_body(model: str, request: Request, limit_field: str = "max_completion_tokens") -> dict[str, Any]:
+def request_body(model: str, request: Request, limit_field: str = "max_completion_tokens") -> Body:
     if request.task == "embed":
         return {"model": model, "input": request.messages[0].content}
     body = present(model=model, temperature=temperature(request))
     if request.task == "complete":
-        return body | present(prompt=request.messages[0].content, max_tokens=request.max_tokens)
-    body["messages"] = [chat_message(message) for message in request.messages]
+        alternatives = MOST_ALTERNATIVES if request.options else None
+        prompt = request.messages[0].content
+        return body | present(prompt=prompt, max_tokens=request.max_tokens, logprobs=alternatives)
+    body["messages"] = [chat_message(message) for message in linked(request.messages)]
     if request.max_tokens is not None:
         body[limit_field] = request.max_tokens
     if request.schema is not None:
-        wanted = {"name": "reply", "schema": dict(request.schema), "strict": _is_strict(request.schema)}
-        body["response_format"] = {"type": "json_schema", "json_schema": wanted}
+        body["response_format"] = {"type": "json_schema", "json_schema": wanted_form(request)}
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": declared(tool)} for tool in request.tools]
+    if request.options:
+        body |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
     return body
 
 
-def chat_message(message: Message) -> dict[str, Any]:
-    # A tool turn is valid only beside the call that it answers, which a table does not hold.
+def wanted_form(request: Request) -> Body:
+    return {"name": "reply", "schema": dict(request.schema or {}), "strict": _is_strict(request.schema)}
+
+
+def chat_message(message: Message) -> Body:
+    if message.tool_call_id:
+        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
+    if message.tool_calls:
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.tool_calls
+        ]
+        return {"role": "assistant", "content": message.content or None, "tool_calls": calls}
+    # A tool's turn is valid only beside the call that it answers.
     role = "user" if message.role == "tool" else message.role
     if not message.images:
         return {"role": role, "content": message.content}
-    parts: list[dict[str, Any]] = [
-        {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{encoded(image)}"}}
-        for image in message.images
+    parts: list[Body] = [
+        {"type": "image_url", "image_url": {"url": data_url(each)}} for each in message.images
     ]
     if message.content:
         parts.append({"type": "text", "text": message.content})
     return {"role": role, "content": parts}
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{encoded(image)}"
 
 
 def _is_strict(schema: Any) -> bool:
@@ -57,8 +80,9 @@ def _is_strict(schema: Any) -> bool:
     return all(map(_is_strict, schema.values()))
 
 
-def read_reply(body: Any, task: Task, prices: PriceList) -> Reply:
+def read_reply(body: Any, request: Request, prices: PriceList) -> Reply:
     """Raises CallError for an error inside the body, or a body of the wrong form."""
+    task = request.task
     with reading(body):
         usage = body.get("usage") or {}
         tokens = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
@@ -67,7 +91,14 @@ def read_reply(body: Any, task: Task, prices: PriceList) -> Reply:
         if task in ("embed", "score"):
             values = numbers(body["data"][0]["embedding" if task == "embed" else "probs"])
             return Reply("", "stop", values, *tokens, cost)
-        return Reply(*_text_and_finish(body["choices"][0], task), (), *tokens, cost)
+        choice = body["choices"][0]
+        text, finish = _text_and_finish(choice, task)
+        values = () if finish == "refusal" else of_options(request, choice.get("logprobs"), text)
+        calls = tuple(
+            read_call(call["function"]["name"], call["function"].get("arguments"), call.get("id"))
+            for call in (choice.get("message") or {}).get("tool_calls") or ()
+        )
+        return Reply(text, finish, values, *tokens, cost, calls)
 
 
 def _text_and_finish(choice: Any, task: Task) -> tuple[str, Finish]:

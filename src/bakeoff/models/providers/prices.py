@@ -4,16 +4,22 @@ import math
 import time
 from typing import Any
 
+from bakeoff.models.spec import Price
+
 _FRESH_FOR = 60.0  # seconds; some prices depend on the time of day
 
 
 class PriceList:
     """Looks a model's rates up now and then: `calc_price` on every call would cost half a millisecond."""
 
-    def __init__(self, model: str, provider: str | None, *, free: bool = False) -> None:
+    def __init__(
+        self, model: str, provider: str | None, *, free: bool = False, given: Price | None = None
+    ) -> None:
+        """A price that the user has `given` takes the place of the list's."""
+        self.given = given
         self._model = model
         self._provider = provider
-        self._free = free
+        self._free = free if given is None else not (given.input or given.output)
         self._rates: Any = None
         self._expires = -math.inf
 
@@ -45,7 +51,9 @@ class PriceList:
             rate = next((tier.price for tier in reversed(rate.tiers) if input_tokens > tier.start), rate.base)
         return float(rate)
 
-    def _look_up(self) -> dict[str, Any] | None:
+    def _look_up(self) -> Any:
+        if self.given:
+            return {"input_mtok": self.given.input, "output_mtok": self.given.output}
         from genai_prices import Usage, calc_price
 
         try:

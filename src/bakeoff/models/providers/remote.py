@@ -2,20 +2,26 @@
 
 import asyncio
 import base64
+import json
 import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any, ClassVar
 
-from bakeoff.core import Cause, Image, Message
+from bakeoff.core import Cause, Image, Message, Usage
 from bakeoff.core.text import well_formed
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.providers.endpoint import Endpoint, Service, locate
+from bakeoff.models.providers.params import Body, Params
 from bakeoff.models.providers.prices import PriceList
+from bakeoff.models.providers.probabilities import NONE_GIVEN
+from bakeoff.models.providers.tool_history import linked
 from bakeoff.models.spec import ModelSpec
 
+CONTEXT_FULL = "The prompt and the reply filled the model's context."
 _LONGEST_MESSAGE = 700
 # The fields of a request that it can do without, and how a server's complaint names each.
 _OPTIONAL_FIELDS = {
@@ -33,18 +39,33 @@ class RemoteModel(ABC):
     """The provider's id in genai-prices."""
     tasks: frozenset[Task] = frozenset({"chat"})
     concurrency = 16
+    gives_probabilities = False
 
     def __init__(self, spec: ModelSpec) -> None:
         self.name = str(spec)
         self.model = spec.model
         self.endpoint = self._locate(spec)
-        self.prices = PriceList(spec.model, self.priced_as, free=self.service.self_hosted)
+        self.prices = PriceList(spec.model, self.priced_as, free=self.service.self_hosted, given=spec.price)
+        self.params = Params(spec)
         self._provider = spec.provider
         self._granted: set[str] = set()
         self._refused: set[str] = set()
 
     def _locate(self, spec: ModelSpec) -> Endpoint:
         return locate(spec, self.service)
+
+    @property
+    def account(self) -> object:
+        """What may differ between models whose replies are interchangeable. It holds secrets."""
+        endpoint = self.endpoint
+        return (
+            self.model,
+            endpoint.url,
+            endpoint.query,
+            endpoint.auth_headers,
+            endpoint.headers,
+            self.prices.given,
+        )
 
     @abstractmethod
     def _load(self) -> object:
@@ -63,42 +84,63 @@ class RemoteModel(ABC):
             self._load()  # seconds of imports, which should not count toward a call's timeout
         except CallError as error:
             raise self.explain(error) from None
-        return f"{self._provider}:{self.model}@{self.endpoint.identity}"
+        return self._with_settings(f"{self._provider}:{self.model}@{self.endpoint.identity}")
+
+    def _with_settings(self, identity: str) -> str:
+        settings = [self.params.given, self.endpoint.keyed_headers]
+        if not any(settings):
+            return identity
+        return f"{identity} with {sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()}"
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return self.prices.cost(input_tokens, output_tokens)
 
-    async def call(self, request: Request, send: Send | None = None) -> Reply:
-        """`send` takes the place of the exchange with the server, as a batch does."""
+    async def call(
+        self, request: Request, send: Send | None = None, may_resend: Callable[[], bool] = lambda: True
+    ) -> Reply:
+        """`send` takes the place of the exchange with the server, as a batch does. `may_resend` is asked
+        before the request is sent again in a form that the server might take."""
         if request.task not in self.tasks:
             can = ", ".join(sorted(self.tasks))
             raise CallError(Cause.SETUP, f"{self.name} cannot do the task '{request.task}', only: {can}.")
         if request.task != "chat" and any(message.images for message in request.messages):
             raise CallError(Cause.REJECTED, f"{self.name} takes no images for the task '{request.task}'.")
+        if request.options and not self.gives_probabilities:
+            raise CallError(Cause.SETUP, f"{self.name} {NONE_GIVEN}")
+        if self.params.limit is not None:
+            request = replace(request, max_tokens=None)
+        if self.params.sets_temperature:
+            request = replace(request, temperature=None, prefer_greedy=False)
         try:
-            return await self._negotiate(request, send or self._send)
+            return await self._negotiate(request, send or self._send, may_resend)
         except CallError as error:
             raise self.explain(error, request) from None
 
-    async def _negotiate(self, request: Request, send: Send) -> Reply:
+    def has_settled(self, field: str) -> bool:
+        """Whether it is known if the server takes this optional field of a request."""
+        return field in self._granted or field in self._refused
+
+    async def _negotiate(self, request: Request, send: Send, may_resend: Callable[[], bool]) -> Reply:
         """Send the request, dropping optional fields while the server rejects it."""
         optional = [name for name in _OPTIONAL_FIELDS if getattr(request, name) != _UNSET[name]]
         dropped = self._refused.intersection(optional)
         blamed = None
         while True:
             kept = [name for name in optional if name not in dropped]
+            dialect = self._dialect()
             try:
                 reply = await send(
                     replace(request, **{name: _UNSET[name] for name in dropped}) if dropped else request
                 )
             except CallError as error:
-                named = _field_named_in(error, request, kept)
-                blamed = named or self._suspect(error, request, kept)
-                if blamed is None:
-                    raise
-                dropped.add(blamed)
-                if named and error.cause is not Cause.SERVER and named not in self._granted:
-                    self._refused.add(named)
+                self._adapt(error, request)
+                if self._dialect() == dialect:
+                    blamed = self._blame(error, request, kept)
+                    if blamed is None:
+                        raise
+                    dropped.add(blamed)
+                if not may_resend():
+                    raise CallError(Cause.NOT_RUN, error.message) from None
             else:
                 # A guess is remembered only once it has proved right.
                 if blamed and blamed not in self._granted:
@@ -106,21 +148,48 @@ class RemoteModel(ABC):
                 self._granted.update(kept)
                 return reply
 
-    def _suspect(self, error: CallError, request: Request, optional: list[str]) -> str | None:
-        """Some servers reject a field without naming it."""
-        if error.cause is not Cause.REJECTED or _refuses_setting(error, request):
+    def _dialect(self) -> object:
+        """The form in which requests are written, where `_adapt` can change it."""
+        return None
+
+    def _adapt(self, error: CallError, request: Request) -> None:  # noqa: B027 - most servers have one form
+        """Change to the form that the error asks for, if it does."""
+
+    def _blame(self, error: CallError, request: Request, optional: list[str]) -> str | None:
+        """The optional field to go without."""
+        if error.usage and error.usage.input_tokens:  # it was taken, and billed
+            return None
+        if named := _field_named_in(error, request, optional):
+            if error.cause is not Cause.SERVER and named not in self._granted:
+                self._refused.add(named)
+            return named
+        # Some servers reject a field without naming it.
+        if not self._is_rejection(error) or self._refuses_setting(error, request):
             return None
         return next((name for name in optional if name not in self._granted), None)
 
+    def _is_rejection(self, error: CallError) -> bool:
+        return error.cause is Cause.REJECTED
+
+    def _refuses_setting(self, error: CallError, request: Request) -> bool:
+        return _refuses_setting(error, request) or (
+            error.cause is Cause.REJECTED and self.params.named_in(error.message)
+        )
+
     def explain(self, error: CallError, request: Request | None = None) -> CallError:
         """The error as it is stored and shown: one short line with no key, and what to do about it."""
-        cause = Cause.SETUP if request and _refuses_setting(error, request) else error.cause
+        cause = Cause.SETUP if request and self._refuses_setting(error, request) else error.cause
         message = " ".join(self.endpoint.scrub(error.message).split())
         if len(message) > _LONGEST_MESSAGE:
             message = message[:_LONGEST_MESSAGE] + "…"
-        if advice := self._advice(error):
+        advice = self._advice(error)
+        if request and _refuses_probabilities(error, request):
+            cause, advice = Cause.SETUP, f"This model {NONE_GIVEN}"
+        if advice:
             message = f"{message.rstrip('.')}. {advice}"
-        return CallError(cause, well_formed(message), error.retry_after)
+        return CallError(
+            cause, well_formed(message), error.retry_after, status=error.status, usage=error.usage
+        )
 
     def _advice(self, error: CallError) -> str:
         if error.cause is Cause.AUTH:
@@ -131,15 +200,21 @@ class RemoteModel(ABC):
 
     def unreachable(self, error: BaseException) -> CallError:
         """Judged by the root cause: the SDKs' aiohttp transport calls a dropped connection a timeout."""
-        timed_out = False
+        from aiohttp import ClientConnectorError
+
+        timed_out = never_sent = False
         detail = ""
         link: BaseException | None = error
         while link and not isinstance(link, asyncio.CancelledError):
             timed_out = isinstance(link, TimeoutError)
+            never_sent = never_sent or isinstance(link, ClientConnectorError | ConnectionRefusedError)
             detail = str(link) or type(link).__name__
             link = link.__cause__
-        cause = Cause.TIMEOUT if timed_out else Cause.CONNECTION
-        return CallError(cause, f"No reply from {self.endpoint.url}: {detail}")
+        return CallError(
+            Cause.TIMEOUT if timed_out else Cause.CONNECTION,
+            f"No reply from {self.endpoint.url}: {detail}",
+            usage=Usage() if never_sent else None,
+        )
 
 
 def _field_named_in(error: CallError, request: Request, optional: list[str]) -> str | None:
@@ -156,8 +231,17 @@ def _refuses_setting(error: CallError, request: Request) -> bool:
     message = error.message.lower()
     if request.temperature is not None and "temperature" in message:
         return True
+    if request.tools and re.search(r"not support(ed)? (tools|function)|tool.choice.{0,4}requires", message):
+        return True
+    if _refuses_probabilities(error, request):
+        return True
     # A limit that is merely too high may be one call's retry with more room, so it stops nothing.
     return request.max_tokens is not None and bool(re.search(r"unsupported parameter.{0,4}max_", message))
+
+
+def _refuses_probabilities(error: CallError, request: Request) -> bool:
+    refused = error.cause in (Cause.REJECTED, Cause.AUTH)
+    return refused and bool(request.options) and "logprobs" in error.message.lower()
 
 
 def temperature(request: Request) -> float | None:
@@ -168,7 +252,7 @@ def temperature(request: Request) -> float | None:
 
 def split_system(request: Request) -> tuple[str | None, list[Message]]:
     """The system prompt and the other turns, for APIs that take them apart."""
-    turns = [message for message in request.messages if message.role != "system"]
+    turns = [message for message in linked(request.messages) if message.role != "system"]
     if not turns:
         return None, list(request.messages)
     return "\n\n".join(turn.content for turn in request.messages if turn.role == "system") or None, turns
@@ -178,7 +262,7 @@ def encoded(image: Image) -> str:
     return base64.b64encode(image.data).decode()
 
 
-def present(**fields: Any) -> dict[str, Any]:
+def present(**fields: Any) -> Body:
     """The fields that have a value: a parameter that nobody set is not sent."""
     return {name: value for name, value in fields.items() if value is not None}
 

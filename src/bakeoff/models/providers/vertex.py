@@ -7,6 +7,7 @@ from bakeoff.core import Cause, InputError
 from bakeoff.models.base import CallError
 from bakeoff.models.providers.endpoint import Endpoint, Service, is_exposed, locate, setting
 from bakeoff.models.providers.gemini import GeminiModel
+from bakeoff.models.providers.params import Body
 from bakeoff.models.spec import ModelSpec
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -14,18 +15,25 @@ _LOG_IN = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATIO
 
 
 class VertexModel(GeminiModel):
-    service = Service(None, ("GOOGLE_API_KEY",), "GOOGLE_VERTEX_BASE_URL", needs_key=False)
+    service = Service(
+        None,
+        ("GOOGLE_API_KEY",),
+        "GOOGLE_VERTEX_BASE_URL",
+        needs_key=False,
+        key_header="x-goog-api-key",
+        domains=("googleapis.com",),
+    )
 
     def _locate(self, spec: ModelSpec) -> Endpoint:
         exposed = spec.url is not None and is_exposed(spec.url)
-        self._project = None if exposed else setting("GOOGLE_CLOUD_PROJECT")
+        self._project = None if exposed or spec.api_key_env else setting("GOOGLE_CLOUD_PROJECT")
         self._location = (self._project and setting("GOOGLE_CLOUD_LOCATION")) or "global"
         self._credentials_file = setting("GOOGLE_APPLICATION_CREDENTIALS")
         default_url = _regional_url(self._location)
         endpoint = locate(spec, self.service, default_url)
         if self._project:
             return replace(endpoint, key=None, key_advice=_LOG_IN)
-        if not endpoint.key and endpoint.url == default_url:
+        if not (endpoint.key or endpoint.headers) and endpoint.url == default_url:
             raise InputError(
                 f"{spec} needs GOOGLE_CLOUD_PROJECT (with Google's default credentials) or "
                 "GOOGLE_API_KEY. Set one in the environment, or in a .env file in this folder."
@@ -35,7 +43,7 @@ class VertexModel(GeminiModel):
     def _api_version(self) -> str | None:
         return None
 
-    def _access(self) -> dict[str, Any]:
+    def _access(self) -> Body:
         if not self._project:
             return super()._access() | {"vertexai": True}
         import google.auth
@@ -57,7 +65,7 @@ class VertexModel(GeminiModel):
         }
 
     def _embedding_config(self) -> Any:
-        return {"auto_truncate": False}
+        return {"auto_truncate": False, **self.params.given}
 
 
 def _regional_url(location: str) -> str:
