@@ -7,7 +7,8 @@
 The function gets a `Call`, on a thread of that connection's own (so it may sleep), and returns one of:
 
     "text"                                     an ordinary reply
-    Answer("text", finish="length")            also finish="refusal", token counts, thinking=
+    Answer("text", finish="length")            also finish="refusal", token counts, thinking=,
+                                               tool_calls=[(name, arguments)], logprobs={token: value}
     [0.1, 0.2]                                 the values of an embedding or a reward score
     Fault(429, headers={"retry-after": "1"})   a status; the body is the provider's error form unless given
     Fault(200, "<html>")                       any raw body: a dict is sent as JSON, text or bytes as is

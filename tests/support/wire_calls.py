@@ -1,9 +1,43 @@
 """Calling a model once or twice from a plain test."""
 
 import asyncio
+import importlib
 
 from bakeoff.core import Message
-from bakeoff.models import CallError, Request, resolve
+from bakeoff.engine import Engine, EngineSettings
+from bakeoff.models import CallError, Request, registry, resolve
+from bakeoff.store import Workspace
+
+KEYS = {
+    "openai": "OPENAI_API_KEY",
+    "azure": "AZURE_OPENAI_API_KEY",
+    "groq": "GROQ_API_KEY",
+    "openrouter": "OPENROUTER_API_KEY",
+    "together": "TOGETHER_API_KEY",
+    "vllm": "VLLM_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+    "vertex": "GOOGLE_API_KEY",
+    "ollama": "OLLAMA_API_KEY",
+}
+
+
+def model_of(spec):
+    module = importlib.import_module(f"bakeoff.models.providers.{spec.provider}")
+    return getattr(module, registry._BUILT_IN[spec.provider])(spec)
+
+
+def through_engine(*calls, **settings):
+    """The Reply or Failure of each (model, text), asked in turn in one run."""
+
+    async def run():
+        with Workspace(create=True) as workspace:
+            async with Engine(workspace, EngineSettings(**settings)).using(
+                model for model, _ in calls
+            ) as engine:
+                return [await engine.ask(model, request(text), lambda reply: reply) for model, text in calls]
+
+    return asyncio.run(run())
 
 
 def request(text="Hi", **fields):

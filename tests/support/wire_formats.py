@@ -68,6 +68,11 @@ class Answer:
     input_tokens: int = 100
     output_tokens: int = 20
     thinking: str | None = None
+    tool_calls: tuple = ()
+    """Pairs of a name and its arguments, as a dict."""
+    logprobs: dict | None = None
+    """The likeliest first tokens. They are sent only if they were asked for."""
+    stop_details: dict | None = None
 
 
 def parse(path, headers, raw):
@@ -122,6 +127,11 @@ def _values(call, values):
     return {"object": "list", "data": [item], "usage": {"prompt_tokens": 100, "total_tokens": 100}}
 
 
+def _logprobs(answer):
+    top = [{"token": token, "logprob": value} for token, value in answer.logprobs.items()]
+    return [{**top[0], "top_logprobs": top}]
+
+
 def _openai(call, answer):
     choice = {"index": 0, "finish_reason": answer.finish.replace("refusal", "content_filter")}
     if call.task == "complete":
@@ -130,6 +140,19 @@ def _openai(call, answer):
         choice["message"] = {"role": "assistant", "content": answer.text, "refusal": None}
         if answer.thinking:
             choice["message"]["reasoning_content"] = answer.thinking
+        if answer.tool_calls:
+            choice["finish_reason"] = "tool_calls"
+            choice["message"]["tool_calls"] = [
+                {
+                    "id": f"call_{n}",
+                    "type": "function",
+                    "function": {"name": name, "arguments": json.dumps(given)},
+                }
+                for n, (name, given) in enumerate(answer.tool_calls)
+            ]
+    if answer.logprobs and call.body.get("logprobs"):
+        by_count = {"tokens": [answer.text], "top_logprobs": [answer.logprobs]}
+        choice["logprobs"] = {"content": _logprobs(answer)} if call.body["logprobs"] is True else by_count
     usage = {
         "prompt_tokens": answer.input_tokens,
         "completion_tokens": answer.output_tokens,
@@ -150,13 +173,19 @@ def _anthropic(call, answer):
     blocks = [{"type": "thinking", "thinking": answer.thinking, "signature": "s"}] if answer.thinking else []
     if answer.text is not None:
         blocks.append({"type": "text", "text": answer.text})
+    blocks += [
+        {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": given}
+        for n, (name, given) in enumerate(answer.tool_calls)
+    ]
+    stop = "tool_use" if answer.tool_calls else "end_turn"
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": call.model,
         "content": blocks,
-        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(answer.finish, answer.finish),
+        "stop_reason": {"stop": stop, "length": "max_tokens"}.get(answer.finish, answer.finish),
+        "stop_details": answer.stop_details,
         "usage": {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens},
     }
 
@@ -165,6 +194,7 @@ def _google(call, answer):
     parts = [{"text": answer.thinking, "thought": True}] if answer.thinking else []
     if answer.text is not None:
         parts.append({"text": answer.text})
+    parts += [{"functionCall": {"name": name, "args": given}} for name, given in answer.tool_calls]
     finish = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}.get(answer.finish, answer.finish)
     content = {"role": "model", "parts": parts} if parts else {"role": "model"}
     return {
@@ -178,7 +208,12 @@ def _google(call, answer):
 
 def _ollama(call, answer):
     message = {"role": "assistant", "content": answer.text or "", "thinking": answer.thinking or ""}
+    if answer.tool_calls:
+        message["tool_calls"] = [
+            {"function": {"name": name, "arguments": given}} for name, given in answer.tool_calls
+        ]
     return {
+        **({"logprobs": _logprobs(answer)} if answer.logprobs and call.body.get("logprobs") else {}),
         "model": call.model,
         **({"response": answer.text} if call.task == "complete" else {"message": message}),
         "done": True,

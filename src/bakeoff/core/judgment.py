@@ -32,6 +32,8 @@ class Cause(StrEnum):
     MISSING = "missing_input"
     UNMATCHED = "unmatched"
     """No entry of the answer key fits the question."""
+    NEEDS_JUDGE = "needs_judge"
+    """No rule settles it, and the default judge is not fit for it."""
     UNSCORED = "unscored"
     """An imported file has no score here."""
     NOT_RUN = "not_run"

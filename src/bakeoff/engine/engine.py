@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from bakeoff.core import Cause, Failure, InputError, Usage, WorkspaceError
 from bakeoff.engine.halt import Halt
-from bakeoff.engine.keys import call_key
+from bakeoff.engine.keys import call_key, other_keys
 from bakeoff.engine.lane import Lane
 from bakeoff.engine.meter import Meter
 from bakeoff.engine.plan import Plan
@@ -35,6 +35,7 @@ class Engine:
         self._settings = settings
         self._lanes: dict[int, Lane] = {}
         self._in_flight: dict[bytes, asyncio.Event] = {}
+        self._used_keys: list[bytes] = []
         self.halt = Halt()
         self.meter = Meter(settings, self.halt)
         self.plan = Plan() if settings.dry_run else None
@@ -73,8 +74,13 @@ class Engine:
         return None
 
     def identity(self, model: Model) -> str:
-        """Equal for models whose stored replies are interchangeable."""
+        """Equal for models whose replies are interchangeable. Unique to this run if none can be reused."""
         return self._lanes[id(model)].identity
+
+    def take_used_keys(self) -> list[bytes]:
+        """The keys under which replies were stored or found since this was last called."""
+        used, self._used_keys = self._used_keys, []
+        return used
 
     def _place(self, models: list[Model], closing: AsyncExitStack) -> None:
         """A flag that would change nothing is refused, since the user counts on its price or speed."""
@@ -143,7 +149,7 @@ class Engine:
             await twin.wait()
         usage = usage or Usage()
         roomier = None
-        others = (call_key(lane.identity, request, repeat, each) for each in other_sides if each != side)
+        others = other_keys(lane.identity, request, repeat, side, other_sides)
         for each in chain((key,), others):
             for stored in self._workspace.calls.replies(each):
                 reply = restore(stored)
@@ -153,6 +159,7 @@ class Engine:
                     usage.add(took)
                     self.meter.reused.add(took)
                     lane.has_worked = True
+                    self._used_keys.append(each)
                     return outcome
                 roomier = roomier or _with_more_room(request, reply)
         if self.plan:
@@ -183,6 +190,7 @@ class Engine:
             except WorkspaceError as error:
                 self.halt.stop("workspace", str(error))  # at once: each further reply would be lost too
                 raise
+            self._used_keys.append(key)
             took = usage_of(reply)
             self.meter.fresh.add(took)
             usage.add(took)

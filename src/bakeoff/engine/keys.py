@@ -1,15 +1,16 @@
 """What makes two calls the same call. Changing this makes users pay again for what they have."""
 
 import json
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from hashlib import sha256
 
 from bakeoff.core import Message
 from bakeoff.models.base import Request
 from bakeoff.store.codec import as_json
 
-NEVER_SENT = ("accept_cut_off",)
-"""Fields of a request that only say how to read its reply."""
+NEVER_SENT = ("accept_cut_off", "formerly")
+"""Fields of a request that only say how to find or read its reply."""
 
 _ALWAYS = ("task", "schema", "max_tokens", "temperature", "prefer_greedy")
 # Any other field joins the key when it is set. So none can be forgotten, and a new one changes no old key.
@@ -35,6 +36,25 @@ def call_key(identity: str, request: Request, repeat: int, side: str) -> bytes:
         digest.update(len(part).to_bytes(8, "big"))
         digest.update(part)
     return digest.digest()
+
+
+def other_keys(
+    identity: str, request: Request, repeat: int, side: str, other_sides: Sequence[str]
+) -> Iterator[bytes]:
+    """Where a reply that serves as well may have been stored."""
+    for other in dict.fromkeys(other_sides):
+        if other != side:
+            yield call_key(identity, request, repeat, other)
+    if request.formerly:
+        yield call_key(identity, _as_it_was(request), repeat, side)
+
+
+def _as_it_was(request: Request) -> Request:
+    first, *rest = request.messages
+    text, schema = first.content, json.dumps(request.schema, default=dict)
+    for now, before in request.formerly:
+        text, schema = text.replace(now, before), schema.replace(now, before)
+    return replace(request, messages=(replace(first, content=text), *rest), schema=json.loads(schema))
 
 
 def _set_fields(value: Request | Message) -> list[bytes]:

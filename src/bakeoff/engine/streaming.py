@@ -1,9 +1,7 @@
 """Running work over many cases while only a few are in memory."""
 
 import asyncio
-from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from itertools import islice
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -33,30 +31,6 @@ async def for_each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]
         await asyncio.gather(*workers)
     finally:
         await _cancel(workers)
-
-
-async def in_order(
-    items: Iterable[Item],
-    work: Callable[[Item], Coroutine[Any, Any, T]],
-    take: Callable[[T], bool],
-    ahead: int,
-) -> None:
-    """Hand results to `take` in the items' order, until it returns False.
-
-    Work that has started by then is awaited, since it is being paid for, but its results are dropped.
-    """
-    remaining = iter(items)
-    started: deque[asyncio.Task[T]] = deque()
-    try:
-        while True:
-            started.extend(
-                asyncio.create_task(work(item)) for item in islice(remaining, ahead - len(started))
-            )
-            if not started or not take(await started.popleft()):
-                break
-        await asyncio.gather(*started)
-    finally:
-        await _cancel(started)
 
 
 async def _cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:

@@ -10,23 +10,11 @@ from pathlib import Path
 
 import pytest
 from support.wire import HANG, RESET, Answer, Fault, WireServer, in_turn
-from support.wire_calls import ask, identity, outcomes, request
+from support.wire_calls import KEYS, ask, identity, outcomes, request
 
 from bakeoff.core import Cause, Image, Message
 from bakeoff.models import CallError, Request, resolve
 
-KEYS = {
-    "openai": "OPENAI_API_KEY",
-    "azure": "AZURE_OPENAI_API_KEY",
-    "groq": "GROQ_API_KEY",
-    "openrouter": "OPENROUTER_API_KEY",
-    "together": "TOGETHER_API_KEY",
-    "vllm": "VLLM_API_KEY",
-    "anthropic": "ANTHROPIC_API_KEY",
-    "gemini": "GEMINI_API_KEY",
-    "vertex": "GOOGLE_API_KEY",
-    "ollama": "OLLAMA_API_KEY",
-}
 SCHEMA = {
     "type": "object",
     "properties": {"why": {"type": "string"}, "verdict": {"type": "string"}},
