@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from bakeoff.core import Estimate, Image
-from bakeoff.core.text import shorten
+from bakeoff.core.text import count
 
 Tone = Literal["a", "b", "neutral", "good", "bad"]
+Part = Literal["result", "cost", "trust", "details"]
+"""Where a block stands in the report. A job's leading tables are its result, and others are details."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,12 +89,14 @@ class Headline:
 class Note:
     text: str
     warning: bool = False
+    part: Part | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Facts:
     title: str
     items: Sequence[tuple[str, str]]
+    part: Part | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +105,9 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
+    part: Part | None = None
+    brief: int | None = None
+    """How many rows a brief summary, such as the terminal's, shows. By default all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,11 +168,15 @@ class Example:
     images: Sequence[Image] = ()
 
     def shortened(self, length: int = 4000) -> "Example":
+        def cut(text: str) -> str:
+            rest = len(text) - length
+            return text if rest <= 0 else f"{text[:length]}…\n\n({count(rest, 'more character')} left out)"
+
         responses, remarks = (
-            [replace(each, text=shorten(each.text, length)) for each in passages]
+            [replace(each, text=cut(each.text)) for each in passages]
             for passages in (self.responses, self.remarks)
         )
-        return Example(self.title, shorten(self.prompt, length), responses, remarks, self.images)
+        return replace(self, prompt=cut(self.prompt), responses=responses, remarks=remarks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +208,44 @@ class Claims:
     title: str
     items: Sequence[Claim]
     caption: str = ""
+    part: Part | None = None
+    brief: int | None = None
+    """How many a brief summary shows, and those without their quotes."""
 
 
-Block = Headline | Note | Facts | Table | Split | Histogram | Scatter | Examples | Claims
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """Texts that are shown whole and exactly as they are."""
+
+    title: str
+    passages: Sequence[Passage]
+
+
+@dataclass(frozen=True, slots=True)
+class Cover:
+    """The top of a report."""
+
+    title: str
+    subtitle: str
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    title: str
+
+
+Block = (
+    Headline
+    | Note
+    | Facts
+    | Table
+    | Split
+    | Histogram
+    | Scatter
+    | Examples
+    | Claims
+    | Verbatim
+    | Cover
+    | Section
+)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from bakeoff.core import Image
 from bakeoff.display.blocks import Block
+from bakeoff.display.rich_text import rendered
 
 
 @cache
@@ -21,7 +22,9 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    jinja.filters.update(kind=lambda value: type(value).__name__, spec=format, data_url=_data_url)
+    jinja.filters.update(
+        kind=lambda value: type(value).__name__, spec=format, data_url=_data_url, rendered=rendered
+    )
     return jinja
 
 

@@ -3,7 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bakeoff.display.blocks import Block, Example, Examples, Facts, Headline, Note, Split, Table
+from bakeoff.display.blocks import (
+    Block,
+    Claims,
+    Cover,
+    Example,
+    Examples,
+    Facts,
+    Headline,
+    Note,
+    Passage,
+    Section,
+    Split,
+    Table,
+    Verbatim,
+)
 from bakeoff.display.plain import inert, one_line
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$!]|^[-+=]|(?<=^\d)[.)](?= )|:(?=//)|(?<=www)\.")
@@ -29,9 +43,17 @@ def _write(block: Block) -> str:
             return f"> **Warning:** {_text(block.text)}" if block.warning else _text(block.text)
         case Split():
             return _table([part.label for part in block.parts], [[part.count for part in block.parts]])
+        case Cover():
+            return f"# {_text(block.title)}\n\n{_text(block.subtitle)}\n\n{_items(block.items)}".rstrip()
+        case Section():
+            return f"## {_text(block.title)}"
         case Facts():
-            items = "\n".join(f"- **{_text(label)}:** {_text(value)}" for label, value in block.items)
-            return f"### {_text(block.title)}\n\n{items}"
+            return f"### {_text(block.title)}\n\n{_items(block.items)}"
+        case Claims():
+            parts = (f"### {_text(block.title)}", _claims(block), _text(block.caption))
+            return "\n\n".join(filter(None, parts))
+        case Verbatim():
+            return "\n\n".join([f"### {_text(block.title)}", *map(_passage, block.passages)])
         case Table():
             table = _table(block.columns, block.rows)
             return f"### {_text(block.title)}\n\n{table}\n\n{_text(block.caption)}".rstrip()
@@ -46,11 +68,25 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def _items(items: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"- **{_text(label)}:** {_text(value)}" for label, value in items)
+
+
+def _claims(block: Claims) -> str:
+    lines = []
+    for number, claim in enumerate(block.items, 1):
+        lines.append(f"{number}. {_text(claim.sentence)} {_text(claim.detail)}".rstrip())
+        lines += [f"    - {_text(quote.case)}: {_text(quote.text)}" for quote in claim.quotes]
+    return "\n".join(lines)
+
+
 def _example(example: Example) -> str:
-    parts = [f"#### {_text(example.title)}", _fenced(example.prompt)]
-    for passage in (*example.responses, *example.remarks):
-        parts += [f"**{_text(passage.title)}**", _fenced(passage.text)]
-    return "\n\n".join(parts)
+    passages = map(_passage, (*example.responses, *example.remarks))
+    return "\n\n".join([f"#### {_text(example.title)}", _fenced(example.prompt), *passages])
+
+
+def _passage(passage: Passage) -> str:
+    return f"**{_text(passage.title)}**\n\n{_fenced(passage.text)}"
 
 
 def _fenced(text: str) -> str:

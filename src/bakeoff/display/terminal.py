@@ -1,6 +1,7 @@
 """Blocks as terminal text."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from io import StringIO
 
 from rich import box
@@ -8,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from bakeoff.display.blocks import Block, Facts, Headline, Interval, Note, Split, Table
+from bakeoff.display.blocks import Block, Claims, Facts, Headline, Interval, Note, Split, Table, Verbatim
 from bakeoff.display.plain import inert, one_line
 
 _COLOURS = {"a": "blue", "b": "dark_orange", "neutral": "", "good": "green", "bad": "red"}
@@ -17,16 +18,32 @@ _BAR_WIDTH = 60
 _WIDEST = 110
 
 
-def print_blocks(blocks: Iterable[Block], console: Console | None = None) -> None:
+def print_blocks(blocks: Iterable[Block], console: Console | None = None, *, brief: bool = True) -> None:
     console = console or Console()
     previous = None
-    for block in blocks:
+    for block in filter(None, map(_in_brief, blocks)) if brief else blocks:
         if (drawn := _draw(block, console.options.ascii_only)) is None:
             continue
-        if previous and not (isinstance(previous, Note) and isinstance(block, Note)):
+        follows_on = isinstance(block, Split) or (isinstance(previous, Note) and isinstance(block, Note))
+        if previous and not follows_on:
             console.print()
-        console.print(drawn, width=min(console.width, _WIDEST))
+        if isinstance(block, Verbatim):  # wrapping would change the text
+            console.print(drawn, soft_wrap=True)
+        else:
+            console.print(drawn, width=min(console.width, _WIDEST))
         previous = block
+
+
+def _in_brief(block: Block) -> Block | None:
+    if not isinstance(block, Table | Claims) or block.brief is None:
+        return block
+    if not block.brief:
+        return None
+    total = len(block.rows if isinstance(block, Table) else block.items)
+    title = f"{block.title} ({block.brief} of {total:,})" if total > block.brief else block.title
+    if isinstance(block, Table):
+        return replace(block, title=title, rows=block.rows[: block.brief], caption="")
+    return replace(block, title=title, items=[replace(x, quotes=()) for x in block.items[: block.brief]])
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -55,7 +72,27 @@ def _draw(block: Block, ascii_only: bool) -> RenderableType | None:
             return Group(Text(one_line(block.title), "bold"), grid)
         case Table():
             return _table(block)
+        case Claims():
+            return _claims(block)
+        case Verbatim():
+            text = Text().append(one_line(block.title), "bold")
+            for passage in block.passages:
+                text.append(f"\n[{one_line(passage.title)}]\n", "dim").append(inert(passage.text))
+            return text
     return None
+
+
+def _claims(block: Claims) -> RenderableType:
+    grid = Grid.grid(padding=(0, 1))
+    grid.add_column(justify="right")
+    grid.add_column(overflow="fold")
+    for number, claim in enumerate(block.items, 1):
+        sentence = Text(one_line(claim.sentence)).append(f" {one_line(claim.detail)}".rstrip(), "dim")
+        grid.add_row(Text(f"{number}.", _COLOURS[claim.tone]), sentence)
+        for quote in claim.quotes:
+            grid.add_row("", Text(f"  {one_line(quote.case)}: {one_line(quote.text)}", "dim"))
+    caption = [Text(one_line(block.caption), "dim")] if block.caption else []
+    return Group(Text(one_line(block.title), "bold"), *([grid] if block.items else []), *caption)
 
 
 def _split(block: Split, ascii_only: bool) -> RenderableType:

@@ -9,6 +9,7 @@ from bakeoff.display.blocks import Block, Cell, Facts, Headline, Note, Table
 from bakeoff.display.plain import dollars
 
 MOST_TAGS = 20
+FAILURES = "Failures"
 EXAMPLES_PER_KIND = 5
 NEEDS_JUDGE = (
     "The answers came out too long for the embedded judge. Name a judge with --judge, or insist with "
@@ -57,7 +58,7 @@ def failures(causes: Mapping[str, int], examples: Mapping[str, str], unit: str =
         for cause, number in causes.items()
     ]
     caption = "A failure is never a score. Each is tried again on the next run."
-    return [Table("Failures", ("Cause", unit, "For example"), rows, caption)] if rows else []
+    return [Table(FAILURES, ("Cause", unit, "For example"), rows, caption, "trust")] if rows else []
 
 
 def about_the_run(run: Run) -> list[Block]:
@@ -69,24 +70,24 @@ def about_the_run(run: Run) -> list[Block]:
     items = [("Id", run.id), ("Data", f"{run.source}, {count(run.cases, 'case')}")]
     if settings:
         items.append(("Settings", "; ".join(settings)))
-    calls = run.spending.calls
-    if calls.made or calls.cached or calls.errors:
-        items += _spending(run.spending)
-    return [Facts("Run", items), *map(Note, run.details.notes)]
+    return [Facts("Run", [*items, *spending_items(run.spending)]), *map(Note, run.details.notes)]
 
 
 def _listed(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _spending(spending: Spending) -> list[tuple[str, str]]:
+def spending_items(spending: Spending) -> list[tuple[str, str]]:
     calls, tokens, cost = spending.calls, spending.tokens, spending.cost
-    errors = f", {count(calls.errors, 'error')}" if calls.errors else ""
-    reused = f" now; the cached replies had cost {dollars(cost.reused)}" if cost.reused else ""
-    items = [("Calls", f"{calls.made:,} made, {calls.cached:,} cached{errors}")]
+    if not (calls.made or calls.cached or calls.errors):
+        return []
+    made = f"{calls.made:,} made, {calls.cached:,} cached"
+    if calls.errors:
+        made += f", {count(calls.errors, 'error')}"
     if tokens.input or tokens.output:
-        items.append(("Tokens", f"{tokens.input:,} in, {tokens.output:,} out"))
-    return [*items, ("Cost", dollars(cost.spent) + reused)]
+        made += f"; {tokens.input:,} tokens in, {tokens.output:,} out"
+    reused = f" now; the cached replies had cost {dollars(cost.reused)}" if cost.reused else ""
+    return [("Calls", made), ("Cost", dollars(cost.spent) + reused)]
 
 
 def dry_run(run: Run, plan: DryRun) -> list[Block]:

@@ -40,6 +40,8 @@ class Finding:
     win_rate_b_elsewhere: Estimate | None
     goes_with: Literal["winning", "losing"] | None = None
     """Whether `side` does surely better, or worse, where it alone does it."""
+    outcome_text: str = ""
+    """Of a difference, a sentence on whether it goes with winning."""
     p_value: float
     """Allowing for everything else that was tried."""
     checked_by: str | None = None

@@ -1,30 +1,35 @@
 """A comparison's figures, in words and tables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from bakeoff.analysis.gate import gate_headline
+from bakeoff.analysis.findings.finding import Findings
+from bakeoff.analysis.performance_blocks import performance_blocks
 from bakeoff.analysis.tallies import mirrored
 from bakeoff.core import Estimate, Run
 from bakeoff.core.text import count, shorten
 from bakeoff.display.blocks import Bar, Block, Cell, Facts, Headline, Histogram, Split, Table, Tone, interval
+from bakeoff.jobs.compare.gates import gate_blocks, rate_name
 from bakeoff.jobs.compare.standing import Standing
 from bakeoff.jobs.compare.summary import CompareFigures, Member
-from bakeoff.jobs.compare.why import theme_blocks, trait_blocks
+from bakeoff.jobs.compare.why import leading_findings, more_findings, theme_blocks, trait_blocks
 from bakeoff.runs import common_blocks
 from bakeoff.runs.common_blocks import MOST_TAGS, side_name
 from bakeoff.runs.labels import HumanFigures
+from bakeoff.runs.labels.blocks import labels_left_out, people_against_judge
 from bakeoff.runs.pairwise.audits import audit_sentence
+
+_TAGS_IN_BRIEF = 5
 
 
 def headline(run: Run, figures: Standing, complete: bool) -> Headline:
-    if not figures.win_rate_a:
+    if not (rate := figures.win_rate_b):
         return Headline("No verdict: no case was judged.", tone="bad")
     winner, names = figures.winner, {side: side_name(run.details, side) for side in "ab"}
-    side = winner or ("a" if figures.win_rate_a.value > 0.5 else "b")
-    rate = figures.win_rate_a if side == "a" else figures.win_rate_a.mirrored()
+    ties = "" if run.details.mean_preference else ", with ties counted as half"
     detail = (
-        f"{side.upper()}'s win rate is {rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%}) "
-        f"over {count(figures.judged, 'judged case')}, with ties counted as half."
+        f"{_rate_of_b(run)} is {rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%}) "
+        f"over {count(figures.judged, 'judged case')}{ties}."
     )
     so_far = "" if complete else "So far, "
     if winner:
@@ -36,17 +41,35 @@ def headline(run: Run, figures: Standing, complete: bool) -> Headline:
     return Headline(f"{close} to call between {names['a']} and {names['b']}.", detail)
 
 
-def blocks(run: Run, figures: CompareFigures, scores: Iterable[float | None], complete: bool) -> list[Block]:
-    shown: list[Block] = [headline(run, figures, complete)]
-    if figures.judged:
-        shown.append(_split(figures))
-    if figures.gate:
-        shown.append(gate_headline(figures.gate, "B's win rate"))
-    shown += _criteria(figures)
-    if figures.judged:
-        shown += [*_tags(figures), *theme_blocks(figures.reasons), *trait_blocks(figures.traits)]
-        shown += [*_panel(figures), _histogram(scores), Facts("Checks", _checks(run, figures))]
-    return shown + common_blocks.failures(figures.failures, figures.failure_examples)
+def blocks(
+    run: Run,
+    figures: CompareFigures,
+    scores: Iterable[float | None],
+    complete: bool,
+    findings: Findings | None = None,
+) -> list[Block]:
+    verdict, gates = headline(run, figures, complete), gate_blocks(run.details, figures.gates)
+    failures = common_blocks.failures(figures.failures, figures.failure_examples)
+    if not figures.judged:
+        return [verdict, *gates, *_criteria(run, figures), *failures]
+    checks = _checks(run, figures)
+    return [
+        *(verdict, _split(figures), *gates, *_criteria(run, figures)),
+        *(*leading_findings(findings), *theme_blocks(figures.reasons)),
+        *_performance(run, figures),
+        *([Facts("Checks on the judge", checks, "trust")] if checks else []),
+        *(*_panel(run, figures), *failures),
+        *(*_tags(run, figures), *more_findings(findings), *trait_blocks(figures.traits), _histogram(scores)),
+    ]
+
+
+def _rate_of_b(run: Run) -> str:
+    return f"B's {rate_name(run.details)}"
+
+
+def _performance(run: Run, figures: CompareFigures) -> list[Block]:
+    named = {side_name(run.details, side): each for side, each in figures.performance.items()}
+    return [replace(x, part="cost") if isinstance(x, Table) else x for x in performance_blocks(named)]
 
 
 def _split(figures: Standing) -> Split:
@@ -62,7 +85,7 @@ def _rate_cell(win_rate_b: Estimate | None, winner: Tone | None) -> Cell:
     return interval(win_rate_b, mark=0.5, tone=winner or "neutral")
 
 
-def _criteria(figures: CompareFigures) -> list[Block]:
+def _criteria(run: Run, figures: CompareFigures) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             *(shorten(each.name or "", 60), each.wins_a, each.ties, each.wins_b, each.failed),
@@ -71,12 +94,12 @@ def _criteria(figures: CompareFigures) -> list[Block]:
         ]
         for each in figures.criteria
     ]
-    columns = ("Criterion", "A wins", "Ties", "B wins", "Failed", "B's win rate", "Winner")
+    columns = ("Criterion", "A wins", "Ties", "B wins", "Failed", _rate_of_b(run), "Winner")
     caption = "Each is judged apart, and each interval stands alone."
-    return [Table("By criterion", columns, rows, caption)] if len(rows) > 1 else []
+    return [Table("By criterion", columns, rows, caption, "result")] if len(rows) > 1 else []
 
 
-def _tags(figures: CompareFigures) -> list[Block]:
+def _tags(run: Run, figures: CompareFigures) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             *(tag.name, tag.wins_a, tag.ties, tag.wins_b),
@@ -88,17 +111,17 @@ def _tags(figures: CompareFigures) -> list[Block]:
     caption = "A tag has a winner only if its lead holds after correcting for the number of tags."
     if len(figures.tags) > MOST_TAGS:
         caption += f" These are the largest of {len(figures.tags):,}; --json has them all."
-    columns = ("Tag", "A wins", "Ties", "B wins", "B's win rate", "Winner")
-    return [Table("By tag", columns, rows, caption)] if rows else []
+    columns = ("Tag", "A wins", "Ties", "B wins", _rate_of_b(run), "Winner")
+    return [Table("By tag", columns, rows, caption, brief=_TAGS_IN_BRIEF)] if rows else []
 
 
-def _panel(figures: CompareFigures) -> list[Block]:
+def _panel(run: Run, figures: CompareFigures) -> list[Block]:
     if not figures.panel:
         return []
     members = [Member("The panel's vote", figures.win_rate_a), *figures.panel]
     rows: list[list[Cell]] = [[each.name, _rate_cell(mirrored(each.win_rate_a), None)] for each in members]
     caption = "A panel can be worse than its best member. `bakeoff audit` tells which to trust."
-    return [Table("By judge", ("Judge", "B's win rate"), rows, caption)]
+    return [Table("By judge", ("Judge", _rate_of_b(run)), rows, caption, "trust")]
 
 
 def _histogram(scores: Iterable[float | None]) -> Histogram:
@@ -115,21 +138,17 @@ def _histogram(scores: Iterable[float | None]) -> Histogram:
 
 
 def _checks(run: Run, figures: CompareFigures) -> list[tuple[str, str]]:
-    items = []
-    if order := figures.order:
-        slots = f"first {order.first_slot_wins:,}, second {order.second_slot_wins:,}, tie {order.ties:,}"
-        items.append(("Orders agree", f"{interval(order.consistency)} of pairs"))
-        items.append(("Wins by position", slots))
-    else:
-        items.append(("Order", "not swapped: the verdicts are order-free, or were imported as they stand"))
-    if length := figures.length:
-        if length.longer_won:
-            items.append(("Longer answer won", f"{interval(length.longer_won)} of decided cases"))
-        controlled = interval(length.controlled_win_rate_a.mirrored())
-        items.append(("Length-controlled", f"B's win rate is {controlled}"))
-    items += [("Audit", audit_sentence(audit)) for audit in figures.audits]
+    """Only those that apply to this run."""
+    items = [("Audit", audit_sentence(audit)) for audit in figures.audits]
     if figures.human:
-        items += _human(figures.human)
+        items += _human(run, figures.human)
+    if order := figures.order:
+        slots = f"{order.first_slot_wins:,} to the first shown, {order.second_slot_wins:,} to the second"
+        items.append(("Orders agree", f"{interval(order.consistency)} of pairs; calls went {slots}"))
+    if (length := figures.length) and length.longer_won:
+        controlled = interval(length.controlled_win_rate_a.mirrored())
+        items.append(("Longer answer won", f"{interval(length.longer_won)} of decided cases"))
+        items.append(("Length-controlled", f"{_rate_of_b(run)} is {controlled}"))
     if (early := figures.early_stop) and early.cases_skipped:
         saved = f"after {early.cases_used:,} of {count(run.cases, 'case')}, saving about "
         saved += f"{count(early.calls_saved, 'call')}. The headline's interval allows for that"
@@ -141,12 +160,18 @@ def _checks(run: Run, figures: CompareFigures) -> list[tuple[str, str]]:
     return items
 
 
-def _human(human: HumanFigures) -> list[tuple[str, str]]:
-    agreement = f"{interval(human.agreement)} of {count(human.labels, 'label')}"
+def _human(run: Run, human: HumanFigures) -> list[tuple[str, str]]:
+    items = [("Agrees with people", f"{interval(human.agreement)} of {count(human.labels, 'label')}")]
+    if between_people := people_against_judge(human):
+        items.append(("People agree", between_people))
     if corrected := mirrored(human.corrected_win_rate_a):
-        text = f"B's win rate is {interval(corrected)}, from {count(human.random_labels, 'random label')}"
+        labels = count(human.random_labels, "random label")
+        text = f"{_rate_of_b(run)} is {interval(corrected)}, from {labels}"
     else:
         text = (
             "needs randomly drawn labels: label in the viewer, or vouch for the column with --labels-random"
         )
-    return [("Agrees with people", agreement), ("Human-corrected", text)]
+    items.append(("Human-corrected", text))
+    if left_out := labels_left_out(human):
+        items.append(("Labels left out", " ".join(left_out)))
+    return items

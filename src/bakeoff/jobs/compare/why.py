@@ -1,11 +1,57 @@
-"""Why one side wins, in tables."""
+"""Why one side wins: the findings, the judge's themes, and the traits of winners."""
 
 from collections.abc import Sequence
 
+from bakeoff.analysis.findings.finding import Finding, Findings
 from bakeoff.analysis.traits import TraitFigures
 from bakeoff.core.text import count
-from bakeoff.display.blocks import Block, Cell, Note, Table, interval
+from bakeoff.display.blocks import (
+    Block,
+    CaseLink,
+    CasesLink,
+    Cell,
+    Claim,
+    Claims,
+    Note,
+    Quote,
+    Table,
+    interval,
+)
 from bakeoff.runs.themes.stored import ThemeFigures
+
+LEADING_FINDINGS = 5
+_THEMES_IN_BRIEF = 3
+_NOT_A_CAUSE = "What goes with winning or losing need not be its cause."
+
+
+def leading_findings(findings: Findings | None) -> list[Block]:
+    if findings is None:
+        return []
+    notes = [Note(text, part="result") for text in findings.notes]
+    if not (best := findings.listed[:LEADING_FINDINGS]):
+        return [*notes]
+    caption = _NOT_A_CAUSE if any(each.goes_with for each in best) else ""
+    title = "Findings"
+    if len(findings.listed) > len(best):
+        title += f" (the first {len(best)} of {len(findings.listed)})"
+    return [Claims(title, [_claim(each, 1) for each in best], caption, brief=len(best)), *notes]
+
+
+def more_findings(findings: Findings | None) -> list[Block]:
+    rest = findings.listed[LEADING_FINDINGS:] if findings else []
+    caption = f"Each holds after allowing for everything that was tried. {_NOT_A_CAUSE}"
+    return (
+        [Claims("More findings", [_claim(each, 2) for each in rest], caption, "details", 0)] if rest else []
+    )
+
+
+def _claim(finding: Finding, quotes: int) -> Claim:
+    return Claim(
+        CasesLink(finding.text, "finding", finding.id),
+        finding.outcome_text,
+        [Quote(each.text, CaseLink(f"Case {each.id}", each.position)) for each in finding.examples[:quotes]],
+        finding.side,
+    )
 
 
 def theme_blocks(reasons: ThemeFigures | None) -> list[Block]:
@@ -13,15 +59,17 @@ def theme_blocks(reasons: ThemeFigures | None) -> list[Block]:
         return []
     rows: list[list[Cell]] = [
         [
-            *(theme.title, theme.favoured_a, theme.favoured_b),
-            "; ".join(f"{each.phrase} (case {each.id})" for each in theme.examples[:1]),
+            CasesLink(theme.title, "theme", theme.id or theme.title),
+            theme.favoured_a,
+            theme.favoured_b,
         ]
         for theme in reasons.themes
     ]
-    caption = f"From the judge's reasons in {count(reasons.cases, 'won case')}, each in up to three themes"
+    caption = f"From the judge's own words in {count(reasons.cases, 'won case')}, each in up to three themes"
     caption += f"; {reasons.in_no_theme:,} fit none." if reasons.in_no_theme else "."
-    table = Table("Why, by the judge", ("Theme", "Favoured A", "Favoured B", "For example"), rows, caption)
-    return [*([table] if rows else []), *map(Note, reasons.notes)]
+    columns = ("Theme", "Favoured A", "Favoured B")
+    table = Table("Why, by the judge", columns, rows, caption, "result", _THEMES_IN_BRIEF)
+    return [*([table] if rows else []), *(Note(text, part="result") for text in reasons.notes)]
 
 
 def trait_blocks(traits: Sequence[TraitFigures]) -> list[Block]:
@@ -32,4 +80,4 @@ def trait_blocks(traits: Sequence[TraitFigures]) -> list[Block]:
     caption = (
         "Of the cases with a winner, those where just one response has the trait. It need not be the cause."
     )
-    return [Table("What separates winners from losers", columns, rows, caption)] if rows else []
+    return [Table("What separates winners from losers", columns, rows, caption, brief=0)] if rows else []

@@ -3,11 +3,14 @@
 import heapq
 from collections.abc import Mapping, Sequence
 
-from bakeoff.analysis.outcomes import outcome_of
+from bakeoff.analysis.outcomes import outcome_of, sign
 from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import Case, Judgment
 from bakeoff.display.blocks import Example, Passage
-from bakeoff.runs.common_blocks import EXAMPLES_PER_KIND, or_missing
+from bakeoff.runs.common_blocks import or_missing
+
+EXAMPLES_PER_KIND = 2
+"""A pair can fill a printed page."""
 
 
 def positions_to_quote(facts: Mapping[int, PairFacts]) -> dict[str, list[int]]:
@@ -39,5 +42,5 @@ def remark(judgment: Judgment, who: str = "Judge") -> Passage:
     order = {None: "", False: ", A shown first", True: ', B shown first (so its "A" is B)'}[judgment.swapped]
     if failure := judgment.failure:
         return Passage(f"{who}{order}: failed", f"{failure.message}\n{failure.raw}".strip(), "bad")
-    credited = "a tie" if not judgment.score else "A wins" if judgment.score > 0 else "B wins"
+    credited = {1: "A wins", 0: "a tie", -1: "B wins"}[sign(judgment.score or 0)]
     return Passage(f"{who}{order}: {credited}", judgment.rationale or judgment.verdict)

@@ -39,6 +39,7 @@ class ThemeCounts:
     favoured_a: int
     favoured_b: int
     examples: list[ThemeExample]
+    id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +106,8 @@ def _figures(result: PairResult, themes: Themes) -> ThemeFigures:
         winners = Counter(lead_of(result.facts[position].score) for position in positions)
         examples = _examples(themes, column, positions)
         ids = (row.case.id for row in result.rows(examples.values()))
-        listed.append(ThemeCounts(title, winners[1], winners[-1], list(map(ThemeExample, examples, ids))))
+        quoted = list(map(ThemeExample, examples, ids))
+        listed.append(ThemeCounts(title, winners[1], winners[-1], quoted, themes.ids[column]))
     in_no_theme = themes.cases.keys() - {position for each in members for position in each}
     return ThemeFigures(listed, len(themes.cases), len(in_no_theme), themes.notes)
 
