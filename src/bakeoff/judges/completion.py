@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.judges.material import FIRST_NAMES, SECOND_NAMES, columns_shown, pair_values
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
-from bakeoff.judges.prompted import FIRST_NAMES, SECOND_NAMES, pair_values
 from bakeoff.judges.replies import without_echoes, without_thoughts
 from bakeoff.judges.specialist import DEFAULT_RUBRIC
 from bakeoff.judges.templates import Template
@@ -60,8 +60,7 @@ class CompletionProtocol:
 
     @property
     def uses(self) -> frozenset[str]:
-        variables = self.template.variables
-        return variables | {"criteria"} if "rubric" in variables else variables
+        return columns_shown(self.template)
 
     @cached_property
     def _tokenizer(self) -> "Tokenizer":
@@ -99,7 +98,7 @@ class CompletionProtocol:
         return verdict
 
     def _prompt(self, pair: Pair) -> str:
-        system, text = self.template.render({**pair_values(pair), "rubric": pair.criteria or DEFAULT_RUBRIC})
+        system, text = self.template.render({**pair_values(pair, self.template), "rubric": pair.criteria or DEFAULT_RUBRIC})
         return f"{system}\n\n{text}" if system else text
 
     def _fit(self, pair: Pair) -> tuple[str, list[int]] | Failure:

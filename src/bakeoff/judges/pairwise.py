@@ -66,6 +66,8 @@ class OptionalParts:
     """The placeholders that reach the model."""
     check: Callable[[Pair], None] | None = None
     """Raises InputError for a pair that it cannot judge, before any call."""
+    by_probability: bool = False
+    """Its verdicts hold `log_odds` in their fields, so asking again adds nothing."""
 
     @classmethod
     def of(cls, protocol: PairwiseProtocol) -> "OptionalParts":

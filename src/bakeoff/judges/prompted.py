@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.judges.material import FIRST_NAMES, SECOND_NAMES, columns_shown, pair_values, trial_values
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 from bakeoff.judges.replies import without_echoes, without_thoughts
-from bakeoff.judges.templates import Template, case_values
+from bakeoff.judges.templates import Template
 from bakeoff.judges.verdicts import Finder, Found
 from bakeoff.models.base import Reply, Request
-
-# The placeholders of the publishers' own templates, so that those load as they are.
-FIRST_NAMES = ("response_a", "response_A", "answer_a", "answer_1", "resp1", "response")
-SECOND_NAMES = ("response_b", "response_B", "answer_b", "answer_2", "resp2", "response_another")
 
 _ONLY_A_LEAD_IN = re.compile(r"(?:my)?(?:final)?(?:verdict)?(?:is)?(?:json)?")
 
@@ -27,19 +24,15 @@ class _Unsettled:
 
 
 @dataclass(frozen=True)
-class PromptedProtocol:
+class Prompted:
+    """The half of a protocol that turns a pair into a chat request."""
+
     name: str
     template: Template
-    find: Finder
-    ask_again: str
-    """The follow-up that asks for the verdict alone."""
-    schema: Mapping[str, Any] | None = None
-    follows_up_on_none: bool = False
-    """Whether a reply with no verdict gets the follow-up too, instead of a fresh try."""
-    custom: Template | None = None
+    custom: Template | None = field(default=None, kw_only=True)
     """The user's template. Ours then gives only the system message, unless theirs sets one."""
 
-    def with_template(self, template: Template) -> "PromptedProtocol":
+    def with_template(self, template: Template) -> Self:
         for names in (FIRST_NAMES, SECOND_NAMES):
             if template.variables.isdisjoint(names):
                 raise InputError(f"{template.name} never shows the judge {{{{ {names[0]} }}}}. Add it.")
@@ -51,29 +44,46 @@ class PromptedProtocol:
 
     @property
     def uses(self) -> frozenset[str]:
-        if not self.custom:
-            return self.template.variables
-        keeps_our_system = self.template.sets_system and not self.custom.sets_system
-        ours = self.template.variables & {"criteria"} if keeps_our_system else frozenset()
-        theirs = self.custom.variables
-        return ours | theirs | ({"criteria"} if "rubric" in theirs else set())
+        shown = columns_shown(self.custom or self.template)
+        keeps_our_system = self.custom and not self.custom.sets_system
+        return shown | (self.template.system_variables & {"criteria"}) if keeps_our_system else shown
 
     def check(self, pair: Pair) -> None:
         if self.custom:
-            self.custom.render(pair_values(pair))
+            self.custom.render(trial_values(pair, self.custom))
 
     def request(self, pair: Pair) -> Request:
-        values = pair_values(pair)
-        system, user = self.template.render(values)
-        if self.custom:
-            own_system, user = self.custom.render(values)
-            system = system if own_system is None else own_system
+        values = pair_values(pair, self.custom or self.template)
+        system, user = (self.custom or self.template).render(values)
+        if self.custom and system is None:
+            system, _ = self.template.render(values)
         images = tuple(image for turn in pair.case.messages for image in turn.images)
         turn = Message("user", user, images)
-        return Request((Message("system", system), turn) if system else (turn,), schema=self.schema)
+        return Request((Message("system", system), turn) if system else (turn,))
+
+    def request_or_failure(self, pair: Pair) -> Request | Failure:
+        try:
+            return self.request(pair)
+        except InputError as error:  # such as a field that neither system reported for this case
+            return Failure(Cause.MISSING, str(error))
+
+
+@dataclass(frozen=True)
+class PromptedProtocol(Prompted):
+    find: Finder
+    ask_again: str
+    """The follow-up that asks for the verdict alone."""
+    schema: Mapping[str, Any] | None = None
+    follows_up_on_none: bool = False
+    """Whether a reply with no verdict gets the follow-up too, instead of a fresh try."""
+
+    def request(self, pair: Pair) -> Request:
+        return replace(super().request(pair), schema=self.schema)
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
-        request = self.request(pair)
+        request = self.request_or_failure(pair)
+        if isinstance(request, Failure):
+            return request
         first = await ask(request, lambda reply: self._read(reply, request, pair))
         if not isinstance(first, _Unsettled):
             return first
@@ -120,18 +130,11 @@ class PromptedProtocol:
         return found
 
 
-def pair_values(pair: Pair) -> dict[str, Any]:
-    return {
-        **case_values(pair.case),
-        **dict.fromkeys(FIRST_NAMES, pair.first),
-        **dict.fromkeys(SECOND_NAMES, pair.second),
-        **dict.fromkeys(("criteria", "rubric"), pair.criteria or ""),
-    }
-
-
 def _may_be_quoted(found: Found, pair: Pair) -> bool:
     source = _squeezed(found.source)
-    texts = (pair.first, pair.second, pair.case.context or "")
+    texts = [pair.first, pair.second, pair.case.context or ""]
+    for each in filter(None, (pair.first_response, pair.second_response)):
+        texts += [each.context or "", *(step.text for step in each.messages)]
     bracket = source[0] if source.startswith(("{", "[", "<")) else ""  # rules most texts out cheaply
     return bool(source) and any(bracket in text and source in _squeezed(text) for text in texts)
 

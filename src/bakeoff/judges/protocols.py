@@ -9,6 +9,7 @@ from bakeoff.judges import verdict_forms as forms
 from bakeoff.judges.against_reference import AgainstReference
 from bakeoff.judges.completion import CompletionProtocol
 from bakeoff.judges.pairwise import PairwiseProtocol, TakesTemplate
+from bakeoff.judges.probability import ProbabilityProtocol
 from bakeoff.judges.prompted import PromptedProtocol
 from bakeoff.judges.reward import RewardModel
 from bakeoff.judges.specialist import Specialist
@@ -67,6 +68,7 @@ def _judge_lm() -> PairwiseProtocol:
 
 _BUILT_IN: dict[str, _Factory] = {
     "default": _default,
+    "probability": ProbabilityProtocol,
     "reference": AgainstReference,
     "vanilla": _vanilla,
     "arena_hard": _arena_hard,

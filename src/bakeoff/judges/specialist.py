@@ -17,8 +17,3 @@ class Specialist(PromptedProtocol):
         if not pair.criteria and "rubric" in (self.custom or self.template).variables:
             pair = replace(pair, criteria=DEFAULT_RUBRIC)
         return replace(super().request(pair), prefer_greedy=True)
-
-    @property
-    def uses(self) -> frozenset[str]:
-        ours = super().uses
-        return ours | {"criteria"} if "rubric" in ours else ours

@@ -1,8 +1,7 @@
 """Prompt templates, ours and users'. Values are put in once, so text in them is never read as a template."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
 from importlib.resources import files
 from os import PathLike
@@ -13,12 +12,17 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from bakeoff.core import Case, InputError
+from bakeoff.judges.sections import Sections
 
 TemplateSource = str | PathLike[str]
 """A file's path or, in Python, the template's own text."""
 
+Values = dict[str, Any]
+"""A template's placeholders."""
+
 _ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _SINGLE_BRACES = re.compile(r"\{\{|\}\}|\{([A-Za-z_]\w*)\}")
+_SYSTEM_BLOCK = re.compile(r"\{%-? *set system *-?%\}.*?\{%-? *endset *-?%\}", re.DOTALL)
 _JINJA_SYNTAX = re.compile(r"\{\{\s*[A-Za-z_]|\{%")
 
 
@@ -26,6 +30,7 @@ class Template:
     """Jinja text for the user's turn. `{% set system %}...{% endset %}` in it gives a system message."""
 
     def __init__(self, text: str, name: str) -> None:
+        self.text = text
         self.name = name
         self.digest = sha256(text.encode()).hexdigest()[:12]
         try:
@@ -41,7 +46,18 @@ class Template:
             each.name == "system" and each.ctx == "store" for each in tree.find_all(nodes.Name)
         )
 
-    def render(self, values: Mapping[str, Any]) -> tuple[str | None, str]:
+    @cached_property
+    def system_variables(self) -> frozenset[str]:
+        """The placeholders in its system message."""
+        blocks = _ENVIRONMENT.parse(self.text).find_all(nodes.AssignBlock)
+        return self.variables & {each.name for block in blocks for each in block.find_all(nodes.Name)}
+
+    @cached_property
+    def sections(self) -> Sections:
+        """The marks that divide its user's turn, which a response must not be able to imitate."""
+        return Sections(layout=_SYSTEM_BLOCK.sub("", self.text))
+
+    def render(self, values: Values) -> tuple[str | None, str]:
         """The system message, if there is one, and the user's turn."""
         try:
             module = self._template.make_module({**_ENVIRONMENT.globals, **values}, shared=True)
@@ -93,12 +109,13 @@ def _literal(text: str) -> str:
     return text.replace("{", '{{ "{" }}')
 
 
-def case_values(case: Case) -> dict[str, Any]:
+def placeholder(column: str) -> str:
+    return re.sub(r"[\s-]+", "_", column.strip().lower())
+
+
+def case_values(case: Case) -> Values:
     """A case's placeholders: its fields, and its other columns in lower_snake_case."""
-    others = {
-        re.sub(r"[\s-]+", "_", name.strip().lower()): "" if value is None else value
-        for name, value in case.fields.items()
-    }
+    others = {placeholder(name): "" if value is None else value for name, value in case.fields.items()}
     prompt = case.prompt_text
     return {
         **dict.fromkeys(("question", "input", "input_text", "instruction"), prompt),

@@ -1,0 +1,66 @@
+"""A protocol that asks for one letter, and reads how likely the judge found each of the two."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bakeoff.core import Cause, Failure
+from bakeoff.judges.material import responses_of
+from bakeoff.judges.pairwise import Ask, Pair, Verdict
+from bakeoff.judges.prompted import Prompted
+from bakeoff.judges.templates import Template, builtin_template
+from bakeoff.models.base import Reply, Request
+
+LETTERS = ("A", "B")
+LEAST_LOG_PROBABILITY = -30.0
+"""Hosts list only the likeliest tokens, so an option that is not listed counts as this."""
+
+
+@dataclass(frozen=True)
+class ProbabilityProtocol(Prompted):
+    """Each order gives log odds. Their mean over both orders is free of any constant liking for one slot."""
+
+    name: str = "probability"
+    template: Template = field(default_factory=lambda: builtin_template("probability"))
+
+    by_probability = True
+
+    async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
+        request = self.request_or_failure(pair)
+        if isinstance(request, Failure):
+            return request
+        if pair.first == pair.second and request == self.request(_swapped(pair)):
+            return Verdict(0.0, "tie", "The responses are identical.", fields={"log_odds": 0.0})
+        return await ask(choosing(request, LETTERS), _verdict)
+
+
+def choosing(request: Request, options: Sequence[str]) -> Request:
+    """The request, asking only how likely the reply is to begin with each option."""
+    return replace(request, options=tuple(options), max_tokens=1, accept_cut_off=True, prefer_greedy=True)
+
+
+def log_odds(reply: Reply, options: Sequence[str]) -> float | Failure:
+    """Of the first of two options against the second."""
+    values = reply.values
+    if len(values) != 2 or any(map(math.isnan, values)) or max(values) <= LEAST_LOG_PROBABILITY:
+        message = (
+            f"The reply begins with neither {options[0]} nor {options[1]}. "
+            "A model that thinks before it answers needs --protocol default."
+        )
+        return Failure(Cause.UNREADABLE, message, reply.text)
+    first, second = (max(value, LEAST_LOG_PROBABILITY) for value in values)
+    return float(first - second)
+
+
+def _verdict(reply: Reply) -> Verdict | Failure:
+    odds = log_odds(reply, LETTERS)
+    if isinstance(odds, Failure):
+        return odds
+    lean = math.tanh(odds / 2)
+    text = f"A {(1 + lean) / 2:.0%}, B {(1 - lean) / 2:.0%}"
+    return Verdict(1.5 * lean, text, fields={"log_odds": odds})
+
+
+def _swapped(pair: Pair) -> Pair:
+    first, second = responses_of(pair)
+    return replace(pair, first=pair.second, second=pair.first, first_response=second, second_response=first)

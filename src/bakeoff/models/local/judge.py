@@ -1,0 +1,195 @@
+"""`--judge local`: a 2B chat model in 8 bits on CTranslate2, which also gives its first token's probabilities."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bakeoff.core import Cause, Message
+from bakeoff.models.base import CallError, Reply, Request, Task
+from bakeoff.models.local import judge_weights, memory
+from bakeoff.models.local.batching import InProcessModel, Outcome
+from bakeoff.models.local.options import OptionReader
+
+NAME = "local"
+IDENTITY = f"{judge_weights.REPOSITORY}@{judge_weights.REVISION}:int8:1"
+"""The last part counts changes to how text is read or scored, which must not reuse stored replies."""
+WINDOW = 4096
+"""Tokens. The model reads more, but attention's memory grows with the square of the length."""
+GIGABYTES = 5.0
+"""The memory that a full window takes, with the weights."""
+MOST_TOKENS_TOGETHER = 3000
+MOST_CACHED_TOKENS = 600
+"""Of system messages. CTranslate2 never lets go of one."""
+DEFAULT_MAX_TOKENS = 1024
+MAX_THREADS = 16
+
+Tokens = list[str]
+
+
+class LocalRuntime:
+    tasks: frozenset[Task] = frozenset({"chat"})
+    batch_size = 2
+    """The two orders of a pair. More would be no faster on a CPU, and would hold up an early stop."""
+    uses_gpu = True
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads
+        self.weights = judge_weights.GRANITE
+        self._stopped = False
+
+    def prepare(self) -> str:
+        self.weights.made()
+        return IDENTITY
+
+    def load(self) -> None:
+        from tokenizers import Tokenizer
+
+        folder = self.weights.made(verify=True)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.encode_special_tokens = True  # in a message, they are text like any other
+        self._options = OptionReader(self._tokenizer.decode, self._tokenizer.get_vocab_size())
+        self._cached: set[tuple[str, ...]] = set()
+        self._generator = _on_gpu(str(folder)) or self._on_cpu(str(folder))
+
+    def _on_cpu(self, folder: str) -> Any:
+        import ctranslate2
+
+        check_memory()
+        return ctranslate2.Generator(folder, compute_type="int8", intra_threads=self.threads or cores())
+
+    def run(self, requests: list[Request]) -> list[Outcome]:
+        outcomes: list[Outcome] = [CallError(Cause.NOT_RUN, "The run was stopped.")] * len(requests)
+        prompts: dict[int, Tokens] = {}
+        of_length: dict[int, list[int]] = defaultdict(list)
+        for index, request in enumerate(requests):
+            try:
+                prompts[index] = self._prompt(request)
+                if request.options:
+                    of_length[len(prompts[index])].append(index)
+                elif not self._stopped:
+                    outcomes[index] = self._write(request, prompts[index])
+            except CallError as error:
+                outcomes[index] = error
+        for length, indices in of_length.items():
+            size = max(1, MOST_TOKENS_TOGETHER // length)
+            for group in (indices[start : start + size] for start in range(0, len(indices), size)):
+                if self._stopped:
+                    return outcomes
+                logits = self._next_token([prompts[index] for index in group])
+                for index, each in zip(group, logits, strict=True):
+                    outcomes[index] = self._options.reply(each, requests[index].options, length)
+        return outcomes
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def _prompt(self, request: Request) -> Tokens:
+        if any(message.images for message in request.messages):
+            raise CallError(Cause.REJECTED, "The local judge cannot see images. Name a vision model.")
+        if request.tools:
+            raise CallError(Cause.SETUP, "The local judge takes no tools.")
+        self._options.check(request.options)
+        tokens = [token for message in request.messages for token in self._turn(message)]
+        tokens += self._opening("assistant")
+        if len(tokens) >= WINDOW:
+            raise CallError(
+                Cause.TOO_LONG,
+                f"The prompt comes to {len(tokens):,} tokens, and the local judge reads {WINDOW:,}. "
+                "Nothing was cut. Name another judge with --judge.",
+            )
+        return tokens
+
+    def _turn(self, message: Message) -> Tokens:
+        closing = [judge_weights.END_OF_TEXT, *self._tokens("\n")]
+        return [*self._opening(message.role), *self._tokens(message.text), *closing]
+
+    def _opening(self, role: str) -> Tokens:
+        return ["<|start_of_role|>", *self._tokens(role), "<|end_of_role|>"]
+
+    def _tokens(self, text: str) -> Tokens:
+        whole = text.encode(errors="replace").decode()  # the tokenizer raises on half a surrogate pair
+        return list(self._tokenizer.encode(whole, add_special_tokens=False).tokens)
+
+    def _next_token(self, prompts: Sequence[Tokens]) -> list[Any]:
+        """The logits after prompts of one length. What they begin with is read once."""
+        shared = len(os.path.commonprefix([prompt[:-2] for prompt in prompts]))
+        system = self._cached_start(prompts[0][:shared])
+        # Only one start can be reused: the one that these share, or the system message of earlier calls.
+        cached = len(prompts) * system > (len(prompts) - 1) * shared
+        start = system if cached else shared
+        results = self._generator.generate_batch(
+            [prompt[start:] for prompt in prompts],
+            static_prompt=prompts[0][:start] if cached or len(prompts) > 1 else prompts[0][:start],
+            cache_static_prompt=cached,
+            include_prompt_in_result=False,
+            max_length=1,
+            end_token=[],
+            return_logits_vocab=True,
+        )
+        return [_as_array(result.logits[0][0]) for result in results]
+
+    def _cached_start(self, tokens: Tokens) -> int:
+        """The length of the first turn, if it is a system message that is kept or can be."""
+        opening = self._opening("system")
+        if tokens[: len(opening)] != opening or judge_weights.END_OF_TEXT not in tokens:
+            return 0
+        turn = tuple(tokens[: tokens.index(judge_weights.END_OF_TEXT) + 1])
+        if sum(map(len, self._cached | {turn})) > MOST_CACHED_TOKENS:
+            return 0
+        self._cached.add(turn)
+        return len(turn)
+
+    def _write(self, request: Request, prompt: Tokens) -> Reply:
+        room = min(request.max_tokens or DEFAULT_MAX_TOKENS, WINDOW - len(prompt))
+        start = self._cached_start(prompt)
+        [result] = self._generator.generate_batch(
+            [prompt[start:]],
+            static_prompt=prompt[:start],
+            include_prompt_in_result=False,
+            max_length=room,
+            return_end_token=True,
+            sampling_topk=0 if request.temperature else 1,
+            sampling_temperature=request.temperature or 1,
+            callback=lambda step: self._stopped,
+        )
+        ids, ended = result.sequences_ids[0], result.sequences[0][-1:] == [judge_weights.END_OF_TEXT]
+        text = self._tokenizer.decode(ids, skip_special_tokens=True).strip()
+        return Reply(
+            text, "stop" if ended else "length", input_tokens=len(prompt), output_tokens=len(ids), cost=0.0
+        )
+
+
+def _as_array(logits: Any) -> Any:
+    import ctranslate2
+
+    return np.array(logits.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32))
+
+
+def _on_gpu(folder: str) -> Any:
+    return None
+
+
+def cores() -> int:
+    import psutil
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
+    return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
+
+
+def check_memory() -> None:
+    if (free := memory.free_gigabytes()) < GIGABYTES:
+        raise CallError(
+            Cause.SETUP,
+            f"The local judge needs {GIGABYTES:g} GB of memory, and {free:.1f} GB is free. "
+            "Close other programs, or name another judge with --judge.",
+        )
+
+
+class LocalJudge(InProcessModel):
+    gives_probabilities = True
+
+    def __init__(self) -> None:
+        super().__init__(NAME, LocalRuntime())
