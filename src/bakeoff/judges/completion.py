@@ -98,7 +98,9 @@ class CompletionProtocol:
         return verdict
 
     def _prompt(self, pair: Pair) -> str:
-        system, text = self.template.render({**pair_values(pair, self.template), "rubric": pair.criteria or DEFAULT_RUBRIC})
+        system, text = self.template.render(
+            {**pair_values(pair, self.template), "rubric": pair.criteria or DEFAULT_RUBRIC}
+        )
         return f"{system}\n\n{text}" if system else text
 
     def _fit(self, pair: Pair) -> tuple[str, list[int]] | Failure:

@@ -6,7 +6,7 @@ from typing import Any
 from bakeoff.core import Case, Response
 from bakeoff.judges.pairwise import Pair
 from bakeoff.judges.sections import Sections
-from bakeoff.judges.templates import Template, Values, case_values, placeholder
+from bakeoff.judges.templates import Template, Values, builtin_template, case_values, placeholder
 from bakeoff.judges.transcripts import STEPS, shared_length, steps_of, transcript
 
 # The placeholders of the publishers' own templates, so that those load as they are.
@@ -36,8 +36,9 @@ def _choices(case: Case) -> str:
     return "\n".join(f"{letter}. {option}" for letter, option in case.choices.items())
 
 
-def pair_values(pair: Pair, template: Template) -> Values:
+def pair_values(pair: Pair, template: Template | None = None) -> Values:
     """Whatever ends in `_a` belongs to the response that is shown first, and `_b` to the other."""
+    template = template or builtin_template("default")
     responses = responses_of(pair)
     contain = template.sections.contain
     shared_steps, texts = _shown_texts(pair, responses)
@@ -114,7 +115,9 @@ def _case_values(case: Case, template: Template, shared_steps: str = "") -> Valu
         values.setdefault("choices", _choices(case))
     asked = request_text(case, with_choices="choices" not in template.variables)
     if shared_steps:
-        asked += f"\n\nBoth responses begin with these steps:\n<steps_of_both>\n{shared_steps}\n</steps_of_both>"
+        asked += (
+            f"\n\nBoth responses begin with these steps:\n<steps_of_both>\n{shared_steps}\n</steps_of_both>"
+        )
     plain = values["prompt"]
     return values | {name: asked for name in PROMPT_NAMES if values[name] is plain}
 

@@ -1,15 +1,17 @@
-"""`--judge local`: a 2B chat model in 8 bits on CTranslate2, which also gives its first token's probabilities."""
+"""`--judge local`: a 2B chat model in 8 bits on CTranslate2. It writes, or weighs a request's options."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bakeoff.core import Cause, Message
 from bakeoff.models.base import CallError, Reply, Request, Task
-from bakeoff.models.local import judge_weights, memory
+from bakeoff.models.local import hub, judge_weights, memory
 from bakeoff.models.local.batching import InProcessModel, Outcome
 from bakeoff.models.local.options import OptionReader
 
@@ -35,19 +37,21 @@ class LocalRuntime:
     """The two orders of a pair. More would be no faster on a CPU, and would hold up an early stop."""
     uses_gpu = True
 
-    def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads
-        self.weights = judge_weights.GRANITE
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+        """Of other converted weights than the usual ones."""
+        self.threads: int | None = None
         self._stopped = False
 
     def prepare(self) -> str:
-        self.weights.made()
+        if not self.folder:
+            judge_weights.converted()
         return IDENTITY
 
     def load(self) -> None:
         from tokenizers import Tokenizer
 
-        folder = self.weights.made(verify=True)
+        folder = self.folder or judge_weights.converted(verify=True)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # in a message, they are text like any other
         self._options = OptionReader(self._tokenizer.decode, self._tokenizer.get_vocab_size())
@@ -115,14 +119,15 @@ class LocalRuntime:
 
     def _next_token(self, prompts: Sequence[Tokens]) -> list[Any]:
         """The logits after prompts of one length. What they begin with is read once."""
-        shared = len(os.path.commonprefix([prompt[:-2] for prompt in prompts]))
+        alike = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=True))
+        shared = min(len(list(alike)), len(prompts[0]) - 2)
         system = self._cached_start(prompts[0][:shared])
         # Only one start can be reused: the one that these share, or the system message of earlier calls.
         cached = len(prompts) * system > (len(prompts) - 1) * shared
-        start = system if cached else shared
+        start = system if cached or len(prompts) == 1 else shared
         results = self._generator.generate_batch(
             [prompt[start:] for prompt in prompts],
-            static_prompt=prompts[0][:start] if cached or len(prompts) > 1 else prompts[0][:start],
+            static_prompt=prompts[0][:start],
             cache_static_prompt=cached,
             include_prompt_in_result=False,
             max_length=1,
@@ -169,12 +174,25 @@ def _as_array(logits: Any) -> Any:
 
 
 def _on_gpu(folder: str) -> Any:
-    return None
+    """None where there is no GPU that works. CUDA's libraries are found to be missing only on first use."""
+    import ctranslate2
+
+    if not ctranslate2.get_cuda_device_count():
+        return None
+    try:
+        generator = ctranslate2.Generator(folder, device="cuda", compute_type="auto")
+        generator.generate_batch([[judge_weights.END_OF_TEXT]], max_length=2)
+    except (RuntimeError, ValueError) as error:
+        hub.announce(f"The local judge cannot use the GPU ({error}), so it runs on the CPU.")
+        return None
+    return generator
 
 
 def cores() -> int:
     import psutil
 
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
     return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
 

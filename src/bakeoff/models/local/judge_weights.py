@@ -1,4 +1,4 @@
-"""The local judge's weights: Granite 3.3 2B Instruct, converted to CTranslate2's int8 format without torch."""
+"""The local judge's weights: Granite 3.3 2B Instruct, converted to CTranslate2's int8 without torch."""
 
 import json
 import math
@@ -10,8 +10,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.core import Cause
+from bakeoff.models.base import CallError
 from bakeoff.models.local import hub
-from bakeoff.models.local.converted import Conversion
+from bakeoff.models.local.converted import kept_in
 
 REPOSITORY = "ibm-granite/granite-3.3-2b-instruct"
 REVISION = "707f574c62054322f6b5b04b6d075f0a8f05e0f0"
@@ -46,7 +48,16 @@ def _download_and_convert(target: Path) -> None:
     convert(config, tokenizer, weights, target)
 
 
-GRANITE = Conversion("the local judge", cache_folder, _download_and_convert, gigabytes=7.7)
+def converted(*, verify: bool = False) -> Path:
+    """The converted model's folder, made first if it is missing or, with `verify`, damaged."""
+    try:
+        return kept_in(cache_folder(), _download_and_convert, verify=verify)
+    except OSError as error:
+        message = (
+            f"Could not store the local judge: {error}. "
+            "It needs 7.7 GB; free some space, or set HF_HOME to a folder that you can write to."
+        )
+        raise CallError(Cause.SETUP, message) from error
 
 
 class _Config(msgspec.Struct):
