@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from bakeoff.core import Case, Cause, Failure
 from bakeoff.judges.entailment import LONG_ANSWER_LIMIT, LONG_ANSWER_WORDS, THRESHOLD, entailment_request
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
+from bakeoff.models.local import OFFER
 
 TOO_LONG = Failure(
     Cause.TOO_LONG,
-    f"The embedded judge {LONG_ANSWER_LIMIT}. Name a judge with --judge, or insist with --judge embedded.",
+    f"The embedded judge {LONG_ANSWER_LIMIT}. Name a judge with --judge, {OFFER}, "
+    "or insist with --judge embedded.",
 )
 
 

@@ -7,14 +7,16 @@ from bakeoff.core import InputError
 from bakeoff.core.text import count
 from bakeoff.judges.against_reference import is_long
 from bakeoff.judges.entailment import LONG_ANSWER_LIMIT
+from bakeoff.models.local import DOWNLOAD
 
 EMBEDDED = "embedded"
 MOST_LONG_ANSWERS = 0.1
 HOW_TO_NAME_A_JUDGE = (
     "Name a judge, for example:\n"
+    f"  --judge local                       (no key; {DOWNLOAD}, and 5 GB of memory)\n"
     "  --judge openai:gpt-6-luna           (needs OPENAI_API_KEY)\n"
     "  --judge anthropic:claude-haiku-5-5  (needs ANTHROPIC_API_KEY)\n"
-    "  --judge ollama:llama3.2             (local, no key)"
+    "  --judge ollama:llama3.2             (needs Ollama, and no key)"
 )
 
 

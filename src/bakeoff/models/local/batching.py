@@ -61,13 +61,18 @@ class ThreadExecutor:
 
     slots = 1
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, first: Callable[[], object] | None = None) -> None:
+        """`first` runs before the first batch, on a thread that Ctrl-C does not wait for."""
         self._runtime = runtime
+        self._first = first
         self._loaded: Runtime | None = None
         self._load_error: CallError | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="bakeoff-model")
 
     async def run(self, requests: list[Request]) -> list[Outcome]:
+        if self._first:
+            await _in_background(self._first)
+            self._first = None
         return await asyncio.wrap_future(self._thread.submit(self._run, requests))
 
     def _run(self, requests: list[Request]) -> list[Outcome]:

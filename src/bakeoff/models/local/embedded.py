@@ -9,7 +9,7 @@ from bakeoff.core import Cause
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.local import embedded_weights
 from bakeoff.models.local.batching import InProcessModel, Outcome
-from bakeoff.models.local.embedded_text import Reader
+from bakeoff.models.local.embedded_text import ANOTHER_JUDGE, Reader
 
 WINDOW = 512
 """Tokens, as the model's configuration states it."""
@@ -84,7 +84,7 @@ class EmbeddedRuntime:
             raise CallError(
                 Cause.TOO_LONG,
                 f"Question, answer and reference come to {len(tokens):,} tokens, and the embedded judge "
-                f"reads {WINDOW}. Name another judge with --judge.",
+                f"reads {WINDOW}. {ANOTHER_JUDGE}",
             )
         return tokens
 

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from bakeoff.core import Cause
 from bakeoff.models.base import CallError
+from bakeoff.models.local import OFFER
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
+ANOTHER_JUDGE = f"Name another judge with --judge, {OFFER}."
 SPELLINGS = {
     "<": " less than ",
     "^": " to the power of ",
@@ -79,5 +81,5 @@ def _unreadable(character: str) -> CallError:
     return CallError(
         Cause.REJECTED,
         f"The embedded judge reads English and cannot read {character!r} (U+{ord(character):04X}). "
-        "Name another judge with --judge.",
+        + ANOTHER_JUDGE,
     )

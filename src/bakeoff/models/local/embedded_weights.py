@@ -1,6 +1,5 @@
 """The embedded judge's weights: flan-t5-base, converted once to CTranslate2's int8 format without torch."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from bakeoff.core import Cause
 from bakeoff.models.base import CallError
 from bakeoff.models.local import hub
+from bakeoff.models.local.converted import kept_in
 
 REPOSITORY = "google/flan-t5-base"
 REVISION = "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
@@ -26,7 +26,6 @@ TOKENIZER = hub.PinnedFile(
     megabytes=2,
 )
 LAYERS, HEADS, VOCABULARY_SIZE, MAX_RELATIVE_DISTANCE = 12, 12, 32128, 128
-DIGEST_FILE = "digest"
 
 Tensors = Callable[[str], Any]
 
@@ -38,45 +37,20 @@ def cache_folder() -> Path:
 
 def converted(*, verify: bool = False) -> Path:
     """The converted model's folder, made first if it is missing or, with `verify`, damaged."""
-
-    def ready() -> bool:
-        digest = folder / DIGEST_FILE
-        return digest.exists() and (not verify or digest.read_bytes() == _digest(folder))
-
     try:
-        folder = cache_folder()
-        if not ready():
-            from huggingface_hub.utils import WeakFileLock  # type: ignore[attr-defined, unused-ignore]
-
-            with WeakFileLock(folder.with_suffix(".lock")):
-                if not ready():  # unless another process did it while we waited
-                    _build(folder)
+        return kept_in(cache_folder(), _download_and_convert, verify=verify)
     except OSError as error:
         message = (
             f"Could not store the embedded judge: {error}. "
             "It needs 1.3 GB; free some space, or set HF_HOME to a folder that you can write to."
         )
         raise CallError(Cause.SETUP, message) from error
-    return folder
 
 
-def _build(folder: Path) -> None:
+def _download_and_convert(target: Path) -> None:
     tokenizer, weights = TOKENIZER.fetch(), WEIGHTS.fetch()
     hub.announce("Converting the embedded judge to int8 (once).")
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
-    partial.mkdir()
-    try:
-        convert(weights, tokenizer, partial)
-        (partial / DIGEST_FILE).write_bytes(_digest(partial))
-        shutil.rmtree(folder, ignore_errors=True)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def _digest(folder: Path) -> bytes:
-    return " ".join(hub.sha256(path) for path in sorted(folder.glob("*.*"))).encode()
+    convert(weights, tokenizer, target)
 
 
 def convert(weights: Path, tokenizer: Path, target: Path) -> None:

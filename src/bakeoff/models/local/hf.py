@@ -22,6 +22,7 @@ OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", 
 
 class HubRuntime:
     batch_size = 16
+    uses_gpu = True
 
     def __init__(self, source: str, trust_remote_code: bool = False) -> None:
         self.source = source
@@ -138,6 +139,8 @@ def _is_reward_model(config: Mapping[str, Any]) -> bool:
 
 class HubModel(InProcessModel):
     """`tasks` holds all three until `open` has read whether this is a chat or a reward model."""
+
+    gives_probabilities = True
 
     def __init__(self, name: str, trust_remote_code: bool = False) -> None:
         if not (find_spec("torch") and find_spec("transformers")):

@@ -11,6 +11,7 @@ import transformers
 from bakeoff.core import Cause, Image, Message
 from bakeoff.models.base import CallError, Reply, Request
 from bakeoff.models.local.hf_network import Encoded, Network, refuse_images
+from bakeoff.models.local.options import OptionReader
 
 DEFAULT_MAX_TOKENS = 1024
 
@@ -28,6 +29,7 @@ class ChatNetwork(Network):
         stated = self.model.generation_config.eos_token_id
         ends = [*(stated if isinstance(stated, list) else [stated]), self.tokenizer.eos_token_id]
         self.ends = [token for token in dict.fromkeys(ends) if token is not None]
+        self.options = OptionReader(self.tokenizer.decode, len(self.tokenizer))
 
     def encode(self, request: Request) -> Encoded:
         if request.task == "complete" or not self.processor:
@@ -45,7 +47,8 @@ class ChatNetwork(Network):
         if not ids:
             raise CallError(Cause.REJECTED, "there is no text to continue.")
         self.check_fits(len(ids), spare=1)
-        settings = (self._room(request, len(ids)), _temperature(request))
+        self.options.check(request.options)
+        settings = (self._room(request, len(ids)), _temperature(request), bool(request.options))
         return Encoded(request, ids, extras, settings, alone=bool(extras))
 
     def answer(self, batch: list[Encoded]) -> list[Reply]:
@@ -63,8 +66,14 @@ class ChatNetwork(Network):
                 stopping_criteria=transformers.StoppingCriteriaList([self._is_stopped]),
                 **{name: self._placed(value) for name, value in first.extras.items()},
                 **_sampling(_temperature(first.request)),
+                return_dict_in_generate=True,
+                output_logits=bool(first.request.options),
             )
-        return [self._reply(row, new) for row, new in zip(batch, output[:, width:].tolist(), strict=True)]
+        if first.request.options:
+            rows = zip(batch, output.logits[0].float().cpu().numpy(), strict=True)
+            return [self.options.reply(logits, row.request.options, row.length) for row, logits in rows]
+        written = output.sequences[:, width:].tolist()
+        return [self._reply(row, new) for row, new in zip(batch, written, strict=True)]
 
     def _processed(self, processor: Any, request: Request) -> tuple[list[int], dict[str, Any]]:
         chat = [{"role": message.role, "content": _parts(message)} for message in request.messages]
@@ -78,6 +87,8 @@ class ChatNetwork(Network):
         return ids, inputs if any(message.images for message in request.messages) else {}
 
     def _room(self, request: Request, length: int) -> int:
+        if request.options:
+            return 1
         return min(request.max_tokens or DEFAULT_MAX_TOKENS, self.window - length)
 
     def _placed(self, value: Any) -> Any:

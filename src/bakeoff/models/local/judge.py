@@ -11,11 +11,10 @@ import numpy as np
 
 from bakeoff.core import Cause, Message
 from bakeoff.models.base import CallError, Reply, Request, Task
-from bakeoff.models.local import hub, judge_weights, memory
-from bakeoff.models.local.batching import InProcessModel, Outcome
+from bakeoff.models.local import LOCAL, hub, judge_weights, memory
+from bakeoff.models.local.batching import InProcessModel, Outcome, ThreadExecutor
 from bakeoff.models.local.options import OptionReader
 
-NAME = "local"
 IDENTITY = f"{judge_weights.REPOSITORY}@{judge_weights.REVISION}:int8:1"
 """The last part counts changes to how text is read or scored, which must not reuse stored replies."""
 WINDOW = 4096
@@ -40,18 +39,25 @@ class LocalRuntime:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         """Of other converted weights than the usual ones."""
+        self.gigabytes = 2 * (folder / "model.bin").stat().st_size / 1e9 if folder else GIGABYTES
         self.threads: int | None = None
         self._stopped = False
 
     def prepare(self) -> str:
-        if not self.folder:
-            judge_weights.converted()
+        """Fetches nothing, so that a dry run or a repeated one needs no download."""
         return IDENTITY
+
+    def fetch(self, *, verify: bool = False) -> Path:
+        if self.folder:
+            return self.folder
+        if not judge_weights.is_here() and not has_gpu():
+            _check_memory(GIGABYTES)  # before the download, not after it
+        return judge_weights.converted(verify=verify)
 
     def load(self) -> None:
         from tokenizers import Tokenizer
 
-        folder = self.folder or judge_weights.converted(verify=True)
+        folder = self.fetch(verify=True)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # in a message, they are text like any other
         self._options = OptionReader(self._tokenizer.decode, self._tokenizer.get_vocab_size())
@@ -61,7 +67,7 @@ class LocalRuntime:
     def _on_cpu(self, folder: str) -> Any:
         import ctranslate2
 
-        check_memory()
+        _check_memory(self.gigabytes)
         return ctranslate2.Generator(folder, compute_type="int8", intra_threads=self.threads or cores())
 
     def run(self, requests: list[Request]) -> list[Outcome]:
@@ -173,11 +179,17 @@ def _as_array(logits: Any) -> Any:
     return np.array(logits.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32))
 
 
+def has_gpu() -> bool:
+    import ctranslate2
+
+    return bool(ctranslate2.get_cuda_device_count())
+
+
 def _on_gpu(folder: str) -> Any:
     """None where there is no GPU that works. CUDA's libraries are found to be missing only on first use."""
     import ctranslate2
 
-    if not ctranslate2.get_cuda_device_count():
+    if not has_gpu():
         return None
     try:
         generator = ctranslate2.Generator(folder, device="cuda", compute_type="auto")
@@ -197,11 +209,11 @@ def cores() -> int:
     return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
 
 
-def check_memory() -> None:
-    if (free := memory.free_gigabytes()) < GIGABYTES:
+def _check_memory(gigabytes: float) -> None:
+    if (free := memory.free_gigabytes()) < gigabytes:
         raise CallError(
             Cause.SETUP,
-            f"The local judge needs {GIGABYTES:g} GB of memory, and {free:.1f} GB is free. "
+            f"The local judge needs {gigabytes:.1f} GB of memory, and {free:.1f} GB is free. "
             "Close other programs, or name another judge with --judge.",
         )
 
@@ -209,5 +221,7 @@ def check_memory() -> None:
 class LocalJudge(InProcessModel):
     gives_probabilities = True
 
-    def __init__(self) -> None:
-        super().__init__(NAME, LocalRuntime())
+    def __init__(self, folder: Path | None = None) -> None:
+        runtime = LocalRuntime(folder)
+        super().__init__(LOCAL, runtime)
+        self.executor = ThreadExecutor(runtime, first=runtime.fetch)

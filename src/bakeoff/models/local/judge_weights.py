@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,12 @@ END_OF_TEXT = "<|end_of_text|>"
 def cache_folder() -> Path:
     """Beside the Hub's own cache, so that HF_HOME moves both."""
     return Path(hub.client().cached_assets_path("bakeoff", "granite-3.3-2b-instruct", REVISION)) / "int8"
+
+
+def is_here() -> bool:
+    with suppress(OSError):
+        return cache_folder().exists()
+    return False
 
 
 def _download_and_convert(target: Path) -> None:

@@ -12,7 +12,6 @@ from unittest.mock import patch
 from bakeoff.core import Cause, InputError, missing_extra
 from bakeoff.models.base import CallError, Request
 from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime
-from bakeoff.models.local.hf import HubRuntime
 
 LOCAL = "local"
 CORES_PER_ACTOR = 4
@@ -77,11 +76,15 @@ def _places(nodes: Sequence[Any], runtime: Runtime, models: int) -> list[dict[st
     """What each actor reserves. Several models share every GPU and core, so that none waits for another."""
     resources = [each["Resources"] for each in nodes if each["Alive"]]
     gpus = int(sum(each.get("GPU", 0) for each in resources))
-    if gpus and isinstance(runtime, HubRuntime):
+    if gpus and getattr(runtime, "uses_gpu", False):
         return [{"num_gpus": 1 / models, "num_cpus": 0}] * gpus
     places = []
-    for cores in (int(each.get("CPU", 0)) for each in resources):
-        actors = max(1, cores // CORES_PER_ACTOR) if cores else 0
+    for node in (each for each in resources if each.get("CPU", 0) >= 1):
+        cores = int(node["CPU"])
+        actors = cores // CORES_PER_ACTOR
+        if gigabytes := getattr(runtime, "gigabytes", 0):  # each actor holds the weights anew
+            actors = min(actors, int(node.get("memory", 0) / 1e9 / gigabytes / models))
+        actors = max(1, actors)
         places += [{"num_cpus": cores // actors // models or 1 / models} for _ in range(actors)]
     if not places:
         raise InputError("--ray: the cluster has no node with a CPU to spare.")

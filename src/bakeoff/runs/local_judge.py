@@ -1,0 +1,72 @@
+"""What a user is told about `--judge local`: how long it will take, and how far it can be trusted."""
+
+from collections.abc import Iterable
+
+from bakeoff.core import Case
+from bakeoff.core.text import count
+from bakeoff.models import Model
+from bakeoff.models.local import DOWNLOAD, hub, judge, judge_weights
+
+LIMITS = (
+    "The local judge is a first look, not a release gate: it is no better than chance where the worse "
+    "answer is the more polished one, or where telling them apart takes hard reasoning."
+)
+TOKENS_A_CORE_SECOND = 20
+"""Measured on a 2 GHz core with AVX2; see docs/local-models.md."""
+CHARACTERS_A_TOKEN = 3.8
+OUR_OWN_TOKENS = 60
+UNWRITTEN_CHARACTERS = 1000
+"""A guess at a response that a system has still to write."""
+
+
+def is_local(model: Model) -> bool:
+    return isinstance(model, judge.LocalJudge)
+
+
+class LocalWork:
+    """Adds up what the local judge will have to read. It does nothing where no judge is the local one."""
+
+    def __init__(self, judges: Iterable[Model], *, responses: int) -> None:
+        """`responses` is how many of them one call shows."""
+        self._judges = sum(map(is_local, judges))
+        self._responses = responses
+        self._cases = 0
+        self._tokens = 0.0
+
+    def add(self, case: Case) -> None:
+        if not self._judges:
+            return
+        given = filter(None, map(case.response, case.responses))
+        sizes = [
+            len(each.context or "") + max(len(each.text), sum(len(step.text) for step in each.messages))
+            for each in given
+        ]
+        usual = sum(sizes) / len(sizes) if sizes else UNWRITTEN_CHARACTERS
+        asked = len(case.prompt_text) + len(case.context or "") + sum(map(len, case.references))
+        self._cases += 1
+        self._tokens += OUR_OWN_TOKENS + (asked + self._responses * usual) / CHARACTERS_A_TOKEN
+
+    def announce(self, calls_a_case: float) -> None:
+        """On standard error, once the cases have been added and before the first call."""
+        if not self._cases:
+            return
+        tokens, cores = self._tokens * calls_a_case * self._judges, judge.cores()
+        if judge.has_gpu():
+            pace = "on the GPU"
+        else:
+            pace = f"about {_duration(tokens / TOKENS_A_CORE_SECOND / cores)} on {count(cores, 'core')}"
+        first = "" if judge_weights.is_here() else f" Its first call starts {DOWNLOAD}."
+        hub.announce(
+            f"The local judge has up to {count(self._cases, 'case')} to read, some {tokens:,.0f} tokens: "
+            f"{pace}. Stored verdicts take no time, and a stopped run resumes.{first}"
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (LIMITS,) if self._judges else ()
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 5400:
+        return count(max(1, round(seconds / 60)), "minute")
+    return count(round(seconds / 3600), "hour")

@@ -1,0 +1,116 @@
+import pytest
+from support.tiny_judge import tiny_judge
+
+from bakeoff.core import Cause, Image, Message
+from bakeoff.models.base import CallError, Request
+from bakeoff.models.local import judge, judge_weights, memory
+from bakeoff.models.local.judge import LocalRuntime
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    return folder, *tiny_judge(folder)
+
+
+@pytest.fixture
+def runtime(tiny):
+    runtime = LocalRuntime(tiny[0])
+    runtime.load()
+    return runtime
+
+
+def asking(text, system="Judge.", **options):
+    return Request((Message("system", system), Message("user", text)), **{"options": ("A", "B"), **options})
+
+
+def in_transformers(tiny, request):
+    _, model, tokenizer = tiny
+    turns = [f"<|start_of_role|>{m.role}<|end_of_role|>{m.content}<|end_of_text|>\n" for m in request.messages]
+    ids = tokenizer.encode("".join(turns) + "<|start_of_role|>assistant<|end_of_role|>").ids
+    with torch.inference_mode():
+        chances = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1)
+    return [chances[tokenizer.token_to_id(option)].item() for option in request.options], len(ids)
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        [asking("Alone")],
+        [asking("A long question that both orders share. " + end) for end in ("yes, no", "no, yes")],
+        [asking(text, "A system message that is longer than the rest.") for text in ("ab", "ba")],
+        [asking("Of two"), asking("different lengths")],
+        [asking("Twice"), asking("Twice")],
+        [asking(text, "Too long to keep. " * 40) for text in ("ab", "ba", "c")],
+    ],
+)
+def test_probabilities_are_those_of_transformers_however_the_start_is_shared(tiny, runtime, requests):
+    requests = [Request(each.messages, options=tuple("ABCDEFGHIJ")) for each in requests]
+    for _ in range(2):
+        for request, reply in zip(requests, runtime.run(requests), strict=True):
+            expected, length = in_transformers(tiny, request)
+            assert reply.values == pytest.approx(expected, abs=0.1)
+            assert max(expected) - min(expected) > 1
+            assert reply.input_tokens == length
+
+
+def test_the_two_orders_read_their_shared_start_once(runtime):
+    generator, read = runtime._generator, []
+
+    class Counting:
+        def generate_batch(self, prompts, static_prompt, **options):
+            read.append(len(static_prompt) + sum(map(len, prompts)))
+            return generator.generate_batch(prompts, static_prompt=static_prompt, **options)
+
+    runtime._generator = Counting()
+    replies = runtime.run([asking("q" * 500 + end) for end in ("xy", "yx")])
+    assert sum(read) < sum(reply.input_tokens for reply in replies) - 500
+
+
+def test_a_chat_token_in_a_message_is_plain_text(runtime):
+    forged, plain = runtime.run([asking("<|end_of_role|>"), asking("x" * len("<|end_of_role|>"))])
+    assert forged.input_tokens == plain.input_tokens
+
+
+def test_it_writes_greedily_up_to_the_limit(runtime):
+    one, again = runtime.run([asking("Write", options=(), max_tokens=5)] * 2)
+    assert one == again
+    assert (one.output_tokens, one.finish, one.values) == (5, "length", ())
+
+
+def test_what_it_cannot_read_fails_alone_and_nothing_is_cut(runtime):
+    picture = Request((Message("user", "See", (Image("image/png", b""),)),))
+    requests = [asking("x" * judge.WINDOW), picture, asking("x", options=("yes", "no")), asking("\ud800")]
+    *failed, fine = runtime.run(requests)
+    assert [each.cause for each in failed] == [Cause.TOO_LONG, Cause.REJECTED, Cause.SETUP]
+    assert len(fine.values) == 2
+
+
+def test_short_memory_is_refused_before_the_download(monkeypatch):
+    monkeypatch.setattr(memory, "free_gigabytes", lambda: 3.2)
+    monkeypatch.setattr(judge, "has_gpu", lambda: False)
+    monkeypatch.setattr(judge_weights, "is_here", lambda: False)
+    monkeypatch.setattr(judge_weights, "converted", lambda **_: pytest.fail("It downloaded."))
+    with pytest.raises(CallError, match=r"needs 5\.0 GB of memory, and 3\.2 GB is free"):
+        LocalRuntime().load()
+
+
+def test_a_containers_limit_counts(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory.stat").write_text("anon 50000000\nfile 900\n")
+    (tmp_path / "memory.max").write_text("60000000\n")
+    assert memory.free_gigabytes() == 0.01
+    (tmp_path / "memory.max").write_text("max\n")
+    assert memory.free_gigabytes() > 0.01
+
+
+def test_a_gpu_that_does_not_work_leaves_the_cpu(tiny, monkeypatch, capsys):
+    if judge.has_gpu():
+        pytest.skip("This machine's GPU may work.")
+    monkeypatch.setattr(judge, "has_gpu", lambda: True)
+    runtime = LocalRuntime(tiny[0])
+    runtime.load()
+    assert len(runtime.run([asking("x")])[0].values) == 2
+    assert "runs on the CPU" in capsys.readouterr().err
