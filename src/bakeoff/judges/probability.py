@@ -9,7 +9,7 @@ from bakeoff.judges.material import responses_of
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 from bakeoff.judges.prompted import Prompted
 from bakeoff.judges.templates import Template, builtin_template
-from bakeoff.models.base import Reply, Request
+from bakeoff.models.base import GivesProbabilities, Model, Reply, Request
 
 LETTERS = ("A", "B")
 LEAST_LOG_PROBABILITY = -30.0
@@ -32,6 +32,11 @@ class ProbabilityProtocol(Prompted):
         if pair.first == pair.second and request == self.request(_swapped(pair)):
             return Verdict(0.0, "tie", "The responses are identical.", fields={"log_odds": 0.0})
         return await ask(choosing(request, LETTERS), _verdict)
+
+
+def gives_probabilities(model: Model) -> bool:
+    """Whether it can be asked for them. A host may still refuse, or leave them out."""
+    return isinstance(model, GivesProbabilities) and model.gives_probabilities
 
 
 def choosing(request: Request, options: Sequence[str]) -> Request:

@@ -28,7 +28,9 @@ def asking(text, system="Judge.", **options):
 
 def in_transformers(tiny, request):
     _, model, tokenizer = tiny
-    turns = [f"<|start_of_role|>{m.role}<|end_of_role|>{m.content}<|end_of_text|>\n" for m in request.messages]
+    turns = [
+        f"<|start_of_role|>{m.role}<|end_of_role|>{m.content}<|end_of_text|>\n" for m in request.messages
+    ]
     ids = tokenizer.encode("".join(turns) + "<|start_of_role|>assistant<|end_of_role|>").ids
     with torch.inference_mode():
         chances = model(torch.tensor([ids])).logits[0, -1].log_softmax(-1)
@@ -51,8 +53,9 @@ def test_probabilities_are_those_of_transformers_however_the_start_is_shared(tin
     for _ in range(2):
         for request, reply in zip(requests, runtime.run(requests), strict=True):
             expected, length = in_transformers(tiny, request)
-            assert reply.values == pytest.approx(expected, abs=0.1)
-            assert max(expected) - min(expected) > 1
+            assert reply.values == pytest.approx(expected, abs=0.5)  # the rounding to 8 bits
+            assert reply.values == pytest.approx(runtime.run([request])[0].values, abs=1e-3)
+            assert max(expected) - min(expected) > 2
             assert reply.input_tokens == length
 
 
@@ -60,6 +63,8 @@ def test_the_two_orders_read_their_shared_start_once(runtime):
     generator, read = runtime._generator, []
 
     class Counting:
+        device = "cpu"
+
         def generate_batch(self, prompts, static_prompt, **options):
             read.append(len(static_prompt) + sum(map(len, prompts)))
             return generator.generate_batch(prompts, static_prompt=static_prompt, **options)
@@ -95,6 +100,14 @@ def test_short_memory_is_refused_before_the_download(monkeypatch):
     monkeypatch.setattr(judge_weights, "converted", lambda **_: pytest.fail("It downloaded."))
     with pytest.raises(CallError, match=r"needs 5\.0 GB of memory, and 3\.2 GB is free"):
         LocalRuntime().load()
+
+
+def test_a_long_prompt_that_memory_cannot_hold_fails_alone(runtime, monkeypatch):
+    monkeypatch.setattr(memory, "free_gigabytes", lambda: 1.0)
+    long, short = runtime.run([asking("x" * 3000), asking("x")])
+    assert long.cause is Cause.TOO_LONG
+    assert "1.0 GB is free" in long.message
+    assert len(short.values) == 2
 
 
 def test_a_containers_limit_counts(monkeypatch, tmp_path):

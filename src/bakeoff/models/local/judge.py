@@ -20,9 +20,10 @@ IDENTITY = f"{judge_weights.REPOSITORY}@{judge_weights.REVISION}:int8:1"
 WINDOW = 4096
 """Tokens. The model reads more, but attention's memory grows with the square of the length."""
 GIGABYTES = 5.0
-"""The memory that a full window takes, with the weights."""
-MOST_TOKENS_TOGETHER = 3000
-MOST_CACHED_TOKENS = 600
+"""The memory that it keeps within, unless one prompt is too long for that."""
+WORKING_GIGABYTES = 1.8
+"""The part of that which is left for the prompts in hand."""
+MOST_CACHED_TOKENS = 300
 """Of system messages. CTranslate2 never lets go of one."""
 DEFAULT_MAX_TOKENS = 1024
 MAX_THREADS = 16
@@ -68,6 +69,7 @@ class LocalRuntime:
         import ctranslate2
 
         _check_memory(self.gigabytes)
+        memory.hand_back_large_blocks()
         return ctranslate2.Generator(folder, compute_type="int8", intra_threads=self.threads or cores())
 
     def run(self, requests: list[Request]) -> list[Outcome]:
@@ -84,7 +86,7 @@ class LocalRuntime:
             except CallError as error:
                 outcomes[index] = error
         for length, indices in of_length.items():
-            size = max(1, MOST_TOKENS_TOGETHER // length)
+            size = max(1, int(WORKING_GIGABYTES / _gigabytes_to_read(length)))
             for group in (indices[start : start + size] for start in range(0, len(indices), size)):
                 if self._stopped:
                     return outcomes
@@ -110,6 +112,11 @@ class LocalRuntime:
                 f"The prompt comes to {len(tokens):,} tokens, and the local judge reads {WINDOW:,}. "
                 "Nothing was cut. Name another judge with --judge.",
             )
+        if (
+            self._generator.device == "cpu"
+            and (needed := _gigabytes_to_read(len(tokens))) > WORKING_GIGABYTES
+        ):
+            _check_room_for(len(tokens), needed)
         return tokens
 
     def _turn(self, message: Message) -> Tokens:
@@ -207,6 +214,20 @@ def cores() -> int:
         return int(asked)
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
     return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
+
+
+def _gigabytes_to_read(tokens: int) -> float:
+    """Each layer's keys and values, and one layer's attention scores."""
+    return tokens * 0.75e-3 + tokens**2 * 128e-9
+
+
+def _check_room_for(tokens: int, gigabytes: float) -> None:
+    if (free := memory.free_gigabytes()) < gigabytes:
+        raise CallError(
+            Cause.TOO_LONG,
+            f"A prompt of {tokens:,} tokens takes the local judge {gigabytes:.1f} GB more memory, and "
+            f"{free:.1f} GB is free. Nothing was cut. Close other programs, or name another judge.",
+        )
 
 
 def _check_memory(gigabytes: float) -> None:

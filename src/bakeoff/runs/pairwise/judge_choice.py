@@ -7,6 +7,7 @@ from bakeoff.core import Criterion, InputError
 from bakeoff.formats import Table
 from bakeoff.judges.against_reference import AgainstReference
 from bakeoff.judges.pairwise import OptionalParts, PairwiseProtocol
+from bakeoff.judges.probability import gives_probabilities
 from bakeoff.judges.protocols import get_protocol
 from bakeoff.judges.rubric import criterion_from
 from bakeoff.judges.templates import Template, TemplateSource, load_template
@@ -14,6 +15,7 @@ from bakeoff.models import Model, ModelLike
 from bakeoff.runs.asker import asker_for
 from bakeoff.runs.default_judge import EMBEDDED, HOW_TO_NAME_A_JUDGE
 from bakeoff.runs.lists import as_list, distinct
+from bakeoff.runs.local_judge import is_local
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judging import Judge
 
@@ -83,14 +85,24 @@ def choose_judges(choice: JudgeChoice, table: Table, options: JobOptions, *, gen
     return [Judge(*parts) for parts in zip(distinct(names), askers, chosen, strict=True)]
 
 
+def _usual_protocol(model: Model) -> str:
+    if model.name == EMBEDDED:
+        return "reference"
+    return "probability" if is_local(model) else "default"
+
+
 def _protocol(
     model: Model, asked: str | PairwiseProtocol | None, template: Template | None, *, with_criteria: bool
 ) -> PairwiseProtocol:
-    usual = "reference" if model.name == EMBEDDED else "default"
-    protocol = get_protocol(asked or usual, template, model.name)
+    protocol = get_protocol(asked or _usual_protocol(model), template, model.name)
     parts = OptionalParts.of(protocol)
     if parts.task not in model.tasks or (protocol.name == "reference") != (model.name == EMBEDDED):
         raise InputError(f"{model.name} cannot be asked with the {protocol.name} protocol. See --protocol.")
+    if parts.by_probability and not gives_probabilities(model):
+        raise InputError(
+            f"{model.name} gives no token probabilities, which the {protocol.name} protocol reads. They come "
+            "from local, hf:, ollama:, vllm: and hosts that speak OpenAI's chat API. Use --protocol default."
+        )
     if with_criteria and "criteria" not in parts.uses:
         mend = "Add {{ criteria }} to the template." if template else "Use a protocol that has a prompt."
         raise InputError(
