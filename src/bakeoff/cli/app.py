@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
@@ -74,6 +75,12 @@ def explained(command: Callable[..., None]) -> Callable[..., None]:
                 file=sys.stderr,
             )
             raise typer.Exit(130) from None
+        except (SystemExit, BrokenPipeError) as error:  # left alone, these could pass for a gate's 0 or 1
+            if BrokenPipeError in (type(error), type(error.__context__)):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise typer.Exit(141) from None
+            print(f"Error: code that Bakeoff ran called sys.exit({inert(error)}).", file=sys.stderr)
+            raise typer.Exit(3) from None
 
     return run
 
@@ -92,4 +99,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="bakeoff")
+    try:
+        app(prog_name="bakeoff")
+    except Exception:  # Python would exit with 1, which means "gate not met"
+        traceback.print_exc()
+        print("Error: Bakeoff met an unexpected error. Every reply so far is stored.", file=sys.stderr)
+        sys.exit(3)

@@ -1,0 +1,139 @@
+"""A workspace written by the code of the first release opens whole, and is not paid for again."""
+
+import io
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from store.sample_workspace import contents
+from store.test_versions import assert_holds
+from support.command import run
+from support.scripted import as_csv, fair, pairs, reply
+from support.wire_batches import BatchServer
+
+import bakeoff
+
+COMMIT = "d843aec"
+HERE = Path(__file__).resolve().parent
+REASONS = ("is more accurate", "is much shorter", "has a friendly tone")
+
+
+def respond(call):
+    if call.model == "embedder":
+        return [1.0, len(call.text) % 3]
+    if call.model == "writer":
+        return f"Of quality {len(call.text) % 3}"
+    if call.model == "marker":
+        return json.dumps({"reasoning": "Read.", "score": 4, "verdict": "correct"})
+    said = fair(call)
+    return said if said == "???" else reply(json.loads(said)["verdict"], "Weighed.", REASONS)
+
+
+def commands(server):
+    judge, marker, embedder = (server.spec(name=name) for name in ("judge", "marker", "embedder"))
+    writer, other = server.spec(name="writer"), server.spec("anthropic", "writer")
+    rows = pairs("abb=" * 5, tags=["odd", "even"] * 10, reference=[f"Key {n}" for n in range(20)])
+    asked = [{"prompt": f"What is {'very ' * n}good?", "reference": "Quality"} for n in range(4)]
+    return [
+        ("compare", rows, {"judge": judge, "embeddings": embedder, "gate": "not-worse"}),
+        ("compare", pairs("b" * 40), {"judge": judge, "stop_early": True, "criteria": "tone"}),
+        ("compare", asked, {"a": writer, "b": other, "judge": judge}),
+        ("compare", asked, {"a": writer, "b": writer, "judge": judge}),
+        ("rank", asked, {"system": [writer, other, server.spec("gemini", "writer")], "judge": judge}),
+        ("audit", pairs("abab", label=list("aabb")), {"judge": judge}),
+        ("score", pairs("ab="), {"metric": ["fluency"], "judge": marker, "gate": "not-worse"}),
+        ("grade", asked, {"system": [writer, other], "judge": marker}),
+    ]
+
+
+@dataclass
+class Released:
+    server: BatchServer
+    home: Path
+    shown: dict
+    batch_flags: list
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "archive", COMMIT, "src"], cwd=HERE.parents[1], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this copy lacks the history back to {COMMIT}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    home = folder / "workspace"
+    setting = {
+        "cwd": folder,
+        "text": True,
+        "env": {"PATH": os.environ["PATH"], "PYTHONPATH": str(folder / "src"), "BAKEOFF_HOME": str(home)},
+    }
+    with BatchServer(respond) as server:
+        script = [sys.executable, HERE / "fill_workspace.py", json.dumps(commands(server))]
+        shown = json.loads(subprocess.check_output(script, **setting))
+        server.held = True
+        table = as_csv(pairs("aab"), folder / "batch.csv")
+        flags = ["compare", str(table), "--judge", server.spec(name="gpt-4o"), "--batch", "--json"]
+        with subprocess.Popen(
+            [sys.executable, "-m", "bakeoff", *flags], stderr=subprocess.PIPE, **setting
+        ) as job:
+            assert any("Sent 6 calls" in line for line in job.stderr)
+            job.kill()
+        server.held = False
+        yield Released(server, home, shown, flags)
+
+
+@pytest.fixture
+def released(written):
+    shutil.copytree(written.home, os.environ["BAKEOFF_HOME"])
+    return written
+
+
+def assert_opens_whole(released):
+    for name, wanted in released.shown.items():
+        assert_holds(contents(name), wanted)
+
+
+def test_every_job_its_labels_and_its_edited_themes_are_as_they_were(released):
+    first = next(iter(released.shown.values()))["summary"]
+    assert first["human"]["labels"] == 2
+    assert "Named by its owner" in [theme["title"] for theme in first["reasons"]["themes"]]
+    assert_opens_whole(released)
+    assert {each["run"] for each in run("runs", "--json").json} > set(released.shown)
+
+
+def test_no_hosted_reply_is_paid_for_again(released):
+    before = len(released.server.calls)
+    for job, data, arguments in commands(released.server):
+        arguments.pop("embeddings", None)  # themes are now made from other texts
+        assert getattr(bakeoff, job)(data, **arguments).to_dict()["calls"]["cached"] > 0
+    assert [(call.model, call.text) for call in released.server.calls[before:]] == []
+
+
+def test_the_open_batch_is_collected(released):
+    summary = run(*released.batch_flags).json
+    assert (summary["wins_a"], summary["wins_b"], len(released.server.batches)) == (2, 1, 1)
+
+
+KILLED_AT_THE_LAST_STEP = """
+import os, signal
+from bakeoff.store import Workspace, migrations
+last = list(migrations.MIGRATIONS)[-1]
+migrations.MIGRATIONS[last] += (lambda connection: os.kill(os.getpid(), signal.SIGKILL),)
+Workspace()
+"""
+
+
+def test_a_kill_during_the_migration_loses_nothing(released):
+    assert subprocess.run([sys.executable, "-c", KILLED_AT_THE_LAST_STEP]).returncode == -9
+    with closing(sqlite3.connect(Path(os.environ["BAKEOFF_HOME"], "bakeoff.db"))) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+    assert_opens_whole(released)
