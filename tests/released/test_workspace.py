@@ -32,7 +32,9 @@ def respond(call):
     if call.model == "writer":
         return f"Of quality {len(call.text) % 3}"
     if call.model == "marker":
-        return json.dumps({"reasoning": "Read.", "score": 4, "verdict": "correct"})
+        return json.dumps({"reasoning": "Read.", "score": 4})
+    if call.model == "examiner":
+        return json.dumps({"reasoning": "Read.", "verdict": "right"})
     said = fair(call)
     return said if said == "???" else reply(json.loads(said)["verdict"], "Weighed.", REASONS)
 
@@ -50,7 +52,7 @@ def commands(server):
         ("rank", asked, {"system": [writer, other, server.spec("gemini", "writer")], "judge": judge}),
         ("audit", pairs("abab", label=list("aabb")), {"judge": judge}),
         ("score", pairs("ab="), {"metric": ["fluency"], "judge": marker, "gate": "not-worse"}),
-        ("grade", asked, {"system": [writer, other], "judge": marker}),
+        ("grade", asked, {"system": [writer, other], "judge": server.spec(name="examiner")}),
     ]
 
 

@@ -43,8 +43,11 @@ Repeats = Annotated[
     flag("Calls a pair. Default, auto: two, and four more where they disagree. 1: a random order.", "N|auto"),
 ]
 Reasons = Annotated[
-    str | None, flag("Spend calls to title the themes, and to condense rationales in prose.", "MODEL")
+    str | None, flag("Spend calls to propose and check behaviours, and to title the themes.", "MODEL")
 ]
+Hypotheses = Annotated[list[str] | None, flag("A behaviour for --reasons to check; may be repeated.", "TEXT")]
+Budget = Annotated[float | None, flag("Stop, resumably, before spending more.", "USD")]
+MaxCalls = Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")]
 Embeddings = Annotated[str | None, flag("Embed with this model, in place of the local one.", "MODEL")]
 BaselineRun = Annotated[str | None, flag("An earlier run on the same cases, to be A.", "RUN")]
 GateRule = Annotated[str | None, flag("Exit 1 unless B is `better`, or `not-worse[:MARGIN]`.", "RULE")]
@@ -80,8 +83,8 @@ _SHARED: dict[str, Any] = {
         int | None, flag("Room for a reply; if it runs out, it gets four times more.", "N")
     ],
     "dry_run": Annotated[bool, flag("Estimate calls, tokens and price; make no call.", None, "--dry-run")],
-    "budget": Annotated[float | None, flag("Stop, resumably, before spending more.", "USD")],
-    "max_calls": Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")],
+    "budget": Budget,
+    "max_calls": MaxCalls,
     "batch": Annotated[bool, flag("Use the provider's batch API: half price, up to a day.", None, "--batch")],
     "ray": Annotated[
         str | None, flag("Run in-process models on Ray; by default on this machine.", "[ADDRESS]")
@@ -127,18 +130,25 @@ def _field_and_header(mapping: str) -> tuple[str, str]:
     return field.strip(), header
 
 
-def spend_on_reasons(result: "Result", reasons: str | None, embeddings: str | None) -> None:
+def spend_on_reasons(
+    result: "Result",
+    reasons: str | None,
+    embeddings: str | None,
+    hypothesis: list[str] | None = None,
+    budget: float | None = None,
+    max_calls: int | None = None,
+) -> None:
     from bakeoff.display.plain import dollars
-    from bakeoff.runs.themes.explaining import explain
+    from bakeoff.runs.explainer import explain
 
-    spent = explain(result, reasons, embeddings)
+    spent = explain(result, reasons, embeddings, hypothesis, budget=budget, max_calls=max_calls)
     print(f"Reasons: {count(spent.calls, 'call')} made, cost {dollars(spent.cost)}.", file=sys.stderr)
 
 
-def print_result(result: "Result", as_json: bool) -> None:
+def print_result(result: "Result", as_json: bool, *, brief: bool = True) -> None:
     if as_json:
         print(json.dumps(result.summary, indent=2, allow_nan=False))
     else:
         from bakeoff.display.terminal import print_blocks
 
-        print_blocks(result.shown())
+        print_blocks(result.shown(), brief=brief)

@@ -11,6 +11,7 @@ from bakeoff.display.blocks import Block, Examples
 from bakeoff.display.html import as_page
 from bakeoff.display.markdown import as_markdown
 from bakeoff.formats import Record, replacing, write_records
+from bakeoff.runs.report import report_blocks
 
 _BY_EXTENSION = {
     ".csv": "csv",
@@ -35,6 +36,7 @@ FORMATS = ("csv", "jsonl", "parquet", "markdown", "html", *_WRITERS)
 
 class Exportable(Protocol):
     run: Run
+    leading_tables: int
 
     def shown(self) -> list[Block]: ...
 
@@ -68,11 +70,14 @@ def export(result: Exportable, path: Path, format: str | None) -> Path:
     if format in _WRITERS:
         resolve_name(_WRITERS[format])(result, path)
     elif format in ("markdown", "html"):
-        blocks = [
-            *result.shown(),
-            *(Examples(each.title, [x.shortened() for x in each.items]) for each in result.examples()),
-        ]
-        text = as_markdown(blocks) if format == "markdown" else as_page(result.run.source, blocks)
+        title, blocks = report_blocks(result.run, result.shown(), result.examples(), result.leading_tables)
+        text = (
+            as_markdown(blocks)
+            if format == "markdown"
+            else as_page(title, blocks)
+            if format == "markdown"
+            else as_page(result.run.source, blocks)
+        )
         with replacing(path) as temporary:
             temporary.write_text(text, "utf-8")
     else:

@@ -24,6 +24,8 @@ class ListedRun:
     source: str
     cases: int
     finished: int
+    judged: int
+    """The cases that have a result. A stopped run also has rows for those that it never got to."""
     complete: bool
     systems: tuple[str, ...]
     judges: tuple[str, ...]
@@ -39,7 +41,7 @@ class ListedRun:
     def state(self) -> str:
         """The status in words."""
         if self.status in ("running", "stopped"):
-            return f"{self.status} at {self.finished:,} of {self.cases:,}"
+            return f"{self.status} at {self.judged:,} of {self.cases:,}"
         return "incomplete" if self.status == "done" and not self.complete else self.status
 
     @property
@@ -94,6 +96,7 @@ def listed(
         source=run.source,
         cases=run.cases,
         finished=run.finished,
+        judged=run.finished if judged_share is None else round(judged_share * run.cases),
         complete=complete,
         systems=tuple(systems.values()),
         judges=tuple(judge.name for judge in details.judges),

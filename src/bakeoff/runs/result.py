@@ -146,6 +146,10 @@ class Result(Generic[Facts, Figures]):
         """For the viewer's first look at a large run, before its summary is ready."""
         return Headline(f"{self.run.job.capitalize()} of {count(self.run.cases, 'case')}")
 
+    def finding_blocks(self) -> list[Block]:
+        """The best of the stored findings, for the viewer to show after the verdict."""
+        return []
+
     def examples(self) -> list[Examples]:
         """Cases worth reading, for the report."""
         return []

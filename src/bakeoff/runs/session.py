@@ -89,7 +89,7 @@ class Session:
         finished = self.run.finished + len(self._unsaved)
         run = replace(self.run, finished=finished, spending=self.engine.meter.spending())
         if not self.engine.plan:
-            self.workspace.runs.save(run, self._unsaved)
+            self.workspace.runs.save(run, self._unsaved, self.engine.take_used_keys())
         self.run, self._unsaved = run, []
 
     def end(self, stop: Stop | None) -> None:

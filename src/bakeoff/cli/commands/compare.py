@@ -23,6 +23,7 @@ def command(
     repeats: shared.Repeats = "auto",
     reasons: shared.Reasons = None,
     embeddings: shared.Embeddings = None,
+    hypothesis: shared.Hypotheses = None,
     stop_early: Annotated[
         bool, flag("Stop once the gates, or else the winner, are sure.", None, "--stop-early")
     ] = False,
@@ -48,6 +49,7 @@ def command(
         repeats=repeats,
         reasons=reasons,
         embeddings=embeddings,
+        hypothesis=hypothesis,
         stop_early=stop_early,
         gate=gate,
         labels_random=labels_random,

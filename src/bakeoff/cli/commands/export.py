@@ -1,7 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from bakeoff.cli.shared import Embeddings, Reasons, RunName, flag, spend_on_reasons
+from bakeoff.cli.shared import (
+    Budget,
+    Embeddings,
+    Hypotheses,
+    MaxCalls,
+    Reasons,
+    RunName,
+    flag,
+    spend_on_reasons,
+)
 from bakeoff.display.plain import inert
 
 _FORMATS = (
@@ -16,14 +25,17 @@ def command(
     format: Annotated[str | None, flag(_FORMATS, "NAME")] = None,
     reasons: Reasons = None,
     embeddings: Embeddings = None,
+    hypothesis: Hypotheses = None,
+    budget: Budget = None,
+    max_calls: MaxCalls = None,
 ) -> None:
     """Write a run's rows, its report or all of it to a file."""
     from bakeoff.runs.result import load
 
     result = load(run)
-    if reasons or embeddings:
+    if reasons or embeddings or hypothesis:
         from bakeoff.runs.export import format_for
 
         format_for(output, format)  # a usage error must come before the calls
-        spend_on_reasons(result, reasons, embeddings)
+        spend_on_reasons(result, reasons, embeddings, hypothesis, budget, max_calls)
     print(f"Wrote {inert(result.export(output, format))}")

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bakeoff.cli.shared import flag
-from bakeoff.core.text import shorten
+from bakeoff.core.text import count, shorten
 
 if TYPE_CHECKING:
+    from bakeoff.display.blocks import Headline
     from bakeoff.runs.listing import ListedRun
 
 Order = Literal["date", "name", "result", "cost"]
@@ -21,7 +22,7 @@ def command(
     as_json: Annotated[bool, flag("Print the list as JSON.", None, "--json")] = False,
 ) -> None:
     """List the stored runs, newest first."""
-    from bakeoff.display.blocks import Note, Table
+    from bakeoff.display.blocks import Note
     from bakeoff.display.terminal import print_blocks
     from bakeoff.runs.history import list_runs
     from bakeoff.runs.listing import in_order
@@ -33,30 +34,26 @@ def command(
     if as_json:
         print(json.dumps(plain(runs), indent=2))
     elif runs:
-        columns = ("Run", "Started", "Status", "What was run", "Result", "Cost")
-        print_blocks([Table("Runs", columns, [_cells(each) for each in runs])])
+        print_blocks(map(_entry, runs))
     elif every:
         print_blocks([Note(f"No run mentions {search!r}.")])
     else:
         print_blocks([Note(f"No runs in {default_home()} yet. Try `bakeoff demo`.")])
 
 
-def _cells(run: "ListedRun") -> list[str]:
+def _entry(run: "ListedRun") -> "Headline":
+    """Two lines a run, since a table of so much would fold its ids in a narrow terminal."""
+    from bakeoff.display.blocks import Headline
     from bakeoff.display.plain import dollars
 
-    what = [f"{' vs '.join(run.systems)} on {run.cases:,} of {run.source}" if run.systems else run.source]
-    if run.judges:
-        what.append(f"judge {', '.join(run.judges)}")
-    if run.criteria:
-        what.append(f"by {shorten(', '.join(run.criteria), 60)}")
-    outcome = [str(run.result)] if run.result else []
-    if run.gate:
-        outcome.append(f"gate {run.gate_words}")
-    return [
-        f"{run.name} {run.run}" if run.name else run.run,
+    outcome = [run.state, str(run.result or ""), run.gate and f"gate {run.gate_words}"]
+    setup = [
         f"{datetime.fromisoformat(run.created).astimezone():%Y-%m-%d %H:%M}",
-        run.state,
-        "; ".join(what),
-        "; ".join(outcome),
-        dollars(run.cost),
+        " vs ".join(run.systems),
+        f"{count(run.cases, 'case')} of {run.source}",
+        f"judge {', '.join(run.judges)}" if run.judges else "",
+        f"by {shorten(', '.join(run.criteria), 60)}" if run.criteria else "",
+        f"cost {dollars(run.cost)}",
     ]
+    called = f"{run.name} ({run.run})" if run.name else run.run
+    return Headline(f"{called}: {', '.join(filter(None, outcome))}", "; ".join(filter(None, setup)))

@@ -3,6 +3,7 @@
 from bakeoff.analysis.tallies import winner_by_rate_of_a
 from bakeoff.core import Run
 from bakeoff.core.text import count
+from bakeoff.jobs.compare.gates import rate_name
 from bakeoff.jobs.compare.summary import CompareFigures
 from bakeoff.stats.length import LOW_OVERLAP
 
@@ -18,8 +19,8 @@ def cautions(run: Run, figures: CompareFigures) -> list[str]:
     if figures.failed and (possible := figures.possible_win_rate_a):
         found.append(
             f"{count(figures.failed, 'case')} failed. Over all {figures.judged + figures.failed:,}, "
-            f"A's win rate could be anywhere from {possible.low:.1%} to {possible.high:.1%}, "
-            f"and B's from {1 - possible.high:.1%} to {1 - possible.low:.1%}."
+            f"B's {rate_name(run.details)} could be anywhere from {1 - possible.high:.1%} to "
+            f"{1 - possible.low:.1%}."
         )
     if winner and _won_by_length(figures):
         found.append(f"{winner.upper()}'s win vanishes once length is accounted for.")

@@ -15,6 +15,7 @@ from bakeoff.jobs.compare.result import CompareResult
 from bakeoff.judges.templates import TemplateSource
 from bakeoff.models import ModelLike
 from bakeoff.runs.blocking import blocking
+from bakeoff.runs.explainer import Explainer, Hypotheses
 from bakeoff.runs.options import JobOptions, checked
 from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
 from bakeoff.runs.pairwise.judging import Judge, Repeats, checked_repeats, judge_by_all
@@ -24,7 +25,6 @@ from bakeoff.runs.session import Session, new_run, open_session
 from bakeoff.runs.spool import Spool
 from bakeoff.runs.systems import System, fill_responses, find_system
 from bakeoff.runs.tables import table_for
-from bakeoff.runs.themes.explaining import Explainer
 
 
 async def acompare(
@@ -41,6 +41,7 @@ async def acompare(
     repeats: int | str = "auto",
     reasons: ModelLike | None = None,
     embeddings: ModelLike | None = None,
+    hypothesis: Hypotheses = None,
     stop_early: bool = False,
     gate: GateRules = None,
     labels_random: bool = False,
@@ -61,8 +62,9 @@ async def acompare(
         template: A prompt for the judge in place of the protocol's.
         repeats: Calls a pair, half in each order. `auto` makes two, and four more where they disagree.
             1 makes a single call, in an order drawn at random.
-        reasons: A model to title the themes of the judge's reasons, and to condense those given in prose.
+        reasons: A model to propose and check concrete behaviours, and to title the themes.
         embeddings: A model to embed those reasons, in place of the local one.
+        hypothesis: A behaviour for `reasons` to check on both sides, such as "invents a policy".
         stop_early: Take cases in random order, and stop once the gates, or else the winner, are sure.
         gate: What B must show: `[NAME:]better`, `[NAME:]not-worse[:MARGIN]` or a bound. All must pass.
         labels_random: Vouch that the filled cells of a partly filled `label` column are a random sample.
@@ -79,7 +81,7 @@ async def acompare(
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
     check_gates(gates, setup.criteria, stop_early=stop_early)
-    explainer = Explainer.named(reasons, embeddings, options)
+    explainer = Explainer.named(reasons, embeddings, options, hypothesis)
 
     with Spool(setup.cases()) as cases:
         details = replace(
@@ -139,7 +141,7 @@ async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judg
     engine = session.engine
     if engine.plan:
         in_prose = any(judge.protocol.name != "default" and not judge.order_free for judge in judges)
-        await explainer.plan(engine, session.run.cases if in_prose else 0)
+        await explainer.plan(engine, session.run.cases if in_prose else 0, session.run.cases)
     elif not engine.halt.reason:
         session.save()
         try:

@@ -11,9 +11,11 @@ from bakeoff.jobs.compare.cautions import cautions
 from bakeoff.jobs.compare.gates import rate_name
 from bakeoff.jobs.compare.standing import Scored, credit_to_a, standing
 from bakeoff.jobs.compare.summary import CompareFigures, summarise
+from bakeoff.jobs.compare.why import leading_findings
+from bakeoff.runs.findings.finder import prepare_why
+from bakeoff.runs.findings.stored import stored_findings
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.result import LEAST_JUDGED
-from bakeoff.runs.themes.explaining import themes_of
 from bakeoff.runs.tracking import MainFigure, Tracked
 from bakeoff.store import Workspace
 
@@ -42,14 +44,18 @@ class CompareResult(PairResult[CompareFigures]):
 
     def prepare(self) -> list[Block]:
         try:
-            if not self.run.dry_run and self.figures.reasons is None:
-                themes_of(self)
+            if not self.run.dry_run:
+                prepare_why(self)
         except BakeoffError as error:  # the verdict stands without them
             return [Note(f"The judge's reasons could not be grouped. {error}")]
         return []
 
     def own_blocks(self) -> list[Block]:
-        return blocks(self.run, self.figures, (each.score for each in self.facts.values()), self.complete)
+        scores = (each.score for each in self.facts.values())
+        return blocks(self.run, self.figures, scores, self.complete, stored_findings(self))
+
+    def finding_blocks(self) -> list[Block]:
+        return leading_findings(stored_findings(self))
 
     def main_figure(self) -> MainFigure | None:
         rate, winner = self.figures.win_rate_b, self.figures.winner

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bakeoff.analysis.findings.finding import Finding
 from bakeoff.analysis.gate import GateDecision, joint_decision
 from bakeoff.analysis.groups import group_means
 from bakeoff.analysis.outcomes import lead_of, outcome_if_judged
@@ -26,6 +27,7 @@ from bakeoff.analysis.traits import TraitFigures, trait_figures
 from bakeoff.core import Estimate, Run
 from bakeoff.jobs.compare.gates import decide_gates, decide_performance_gates
 from bakeoff.jobs.compare.standing import Scored, Standing, credit_to_a, standing, unreached
+from bakeoff.runs.findings.stored import finding_figures
 from bakeoff.runs.labels import HumanFigures
 from bakeoff.runs.pairwise.audits import JudgeAudit, latest_audits
 from bakeoff.runs.pairwise.result import PairResult
@@ -101,6 +103,8 @@ class CompareFigures(Standing):
     human: HumanFigures | None
     early_stop: EarlyStop | None
     reasons: ThemeFigures | None
+    findings: list[Finding] | None
+    """None until they are first shown."""
     audits: list[JudgeAudit]
 
 
@@ -144,6 +148,7 @@ def summarise(result: PairResult) -> CompareFigures:
         human=result.labels.figures(),
         early_stop=_early_stop(run, len(facts)) if run.details.stop_early else None,
         reasons=theme_figures(result),
+        findings=finding_figures(result),
         audits=latest_audits(run, result.home),
     )
 

@@ -110,7 +110,8 @@ class Judge:
     ) -> Judgment:
         usage = Usage()
         pair = self.pair(case, b, a) if swapped else self.pair(case, a, b)
-        verdict = await self.protocol.judge(pair, self.asker.bind(engine, usage, repeat, certain=certain))
+        ask = self.asker.bind(engine, usage, repeat, certain=certain, about=self.criterion.name)
+        verdict = await self.protocol.judge(pair, ask)
         if not isinstance(verdict, Failure) and not -1.5 <= verdict.score <= 1.5:
             verdict = Failure(
                 Cause.UNREADABLE, f"The score {verdict.score} is off the scale.", verdict.rationale
