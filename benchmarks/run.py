@@ -9,6 +9,7 @@ import sys
 
 import common
 import cost
+import iteration
 import speed
 import viewer
 
@@ -21,6 +22,9 @@ SECTIONS = {
     "calls": speed.calls,
     "limit": speed.hidden_limit,
     "verdict": cost.calls_to_a_verdict,
+    "bias": cost.slot_bias,
+    "slow": iteration.slow_cases,
+    "diff": iteration.diff,
     "scale": speed.scale,
     "start": speed.start_up,
     "readers": speed.readers,

@@ -27,6 +27,11 @@ class SimulatedJudge:
             for place, row in enumerate(common.lines("alpacaeval/pairs.jsonl"))
         ]
 
+    def chance_of_first(self, prompt):
+        place, first = re.search(r"@@(\d+)([ab])", prompt).groups()
+        chance = self.rows[int(place)]["p_a_wins"]
+        return chance if first == "a" else 1 - chance
+
     def slot(self, prompt):
         """The winner's slot in this prompt."""
         place, first = re.search(r"@@(\d+)([ab])", prompt).groups()

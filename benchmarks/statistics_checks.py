@@ -47,6 +47,14 @@ def intervals():
     yield at_most("Win rate: false winner, worst of n = 1 to 40, exact", false, 0.05)
 
 
+def groups():
+    cells = {cell: sim.grouped(1000, *cell) for cell in product((3, 10, 30, 100), (0.5, 0.7, 0.9))}
+    worst = min(coverage for coverage, _ in cells.values())
+    yield at_least(f"Unequal groups: worst coverage of {len(cells)} cells", worst, 0.94)
+    false = max(winners for (_, rate), (_, winners) in cells.items() if rate == 0.5)
+    yield at_most("Unequal groups: false winner, worst of 3 to 100 groups", false, 0.05)
+
+
 def means():
     rng = np.random.default_rng(0)
     for n in (30, 150):
@@ -159,7 +167,7 @@ def _ppi_gap(rng):
 
 
 def main(wanted):
-    checks = intervals, means, power, sequential, recorded, corrections, ranking, audits, peers
+    checks = intervals, groups, means, power, sequential, recorded, corrections, ranking, audits, peers
     sections = {check.__name__: check for check in checks}
     if set(wanted) - set(sections):
         sys.exit(f"The sections are: {', '.join(sections)}")

@@ -7,6 +7,8 @@ from itertools import combinations, product
 import numpy as np
 from scipy import special
 
+from bakeoff.core import Run
+from bakeoff.jobs.compare.standing import Scored, standing
 from bakeoff.stats import SequentialTest, human_corrected, length_controlled, win_rate
 from bakeoff.stats.agreement import auc, cohen_kappa, length_bias
 from bakeoff.stats.ranking import bradley_terry
@@ -71,6 +73,20 @@ def stops_at(runs, rate, n=805):
         np.mean([covers(estimate, rate) for estimate in estimates]),
         np.mean([estimate.value for estimate in estimates]) - rate,
     )
+
+
+def grouped(runs, groups, rate):
+    """Coverage, and the share of runs with a winner. Groups have 1 to 100 rows, and their own rates."""
+    rng, hits, winners = np.random.default_rng(0), [], []
+    for _ in range(runs):
+        sizes, rates = np.minimum(rng.zipf(1.6, groups), 100), rng.beta(rate, 1 - rate, groups)
+        scores = np.where(rng.random(sizes.sum()) < np.repeat(rates, sizes), 1.0, -1.0)
+        cases = [*map(Scored, scores.tolist(), np.repeat(np.arange(groups), sizes).astype(str).tolist())]
+        run = Run("", "compare", "", "done", "", len(cases), {})
+        found = standing(run, cases)
+        hits.append(covers(found.win_rate_a, rate))
+        winners.append(found.winner is not None)
+    return np.mean(hits), np.mean(winners)
 
 
 def alpacaeval(folder):
