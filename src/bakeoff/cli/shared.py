@@ -25,11 +25,14 @@ RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or name,
 Judges = Annotated[
     list[str] | None,
     flag(
-        "Such as openai:gpt-6-luna; may be repeated. Default: the embedded judge, given references.", "MODEL"
+        "Such as openai:gpt-6-luna, or `local` (no key; a 5.1 GB download); may be repeated. "
+        "Default: the embedded judge, given references.",
+        "MODEL",
     ),
 ]
 Protocols = Annotated[
-    list[str] | None, flag("How the judge is asked: once for all, or once per judge.", "NAME")
+    list[str] | None,
+    flag("How the judge is asked, such as `probability`: once for all, or once per judge.", "NAME"),
 ]
 Criteria = Annotated[
     list[str] | None,

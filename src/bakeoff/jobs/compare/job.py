@@ -92,6 +92,7 @@ async def acompare(
             labels_random=labels_random,
         )
         run = new_run("compare", table.name, len(cases), setup.signature(rounds), details)
+        setup.announce(rounds)
         async with open_session(run, setup.models + explainer.models, options) as session:
             comparison = _Comparison(session.engine, setup, rounds)
             if stop_early and not session.engine.plan:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import comb
 from typing import Unpack
 
 from bakeoff.analysis.outcomes import judges_scores, panel_score
@@ -62,6 +63,7 @@ async def arank(
         schedule = Schedule(list(systems), len(cases), pairings, options.get("seed", 0))
         details = replace(setup.details(rounds), cases_per_pairing=schedule.cases_per_pairing)
         run = new_run("rank", table.name, len(cases), setup.signature(rounds), details)
+        setup.announce(rounds, comb(len(systems), 2) * schedule.cases_per_pairing / len(cases))
         async with open_session(run, setup.models, options) as session:
             await session.each(cases, _Tournament(session.engine, setup, rounds, schedule).row)
     return RankResult(session.run)

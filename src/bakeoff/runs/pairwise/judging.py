@@ -76,6 +76,8 @@ class Judge:
             return [await self.once(engine, case, a, b, swapped=None)]
         if repeats == 1:
             return [await self.once(engine, case, a, b, swapped=_draws_b_first(case, a, b, seed))]
+        if repeats == "auto" and self.parts.by_probability:  # asking again would give the same
+            repeats = 2
         if repeats != "auto":
             return await self._rounds(engine, case, a, b, range(repeats // 2))
         judgments = await self._rounds(engine, case, a, b, range(1))

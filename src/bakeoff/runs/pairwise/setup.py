@@ -12,6 +12,7 @@ from bakeoff.judges.entailment import LIMITS
 from bakeoff.models import Model
 from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
 from bakeoff.runs.families import family_warnings
+from bakeoff.runs.local_judge import LocalWork
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judge_choice import JudgeChoice, choose_criteria, choose_judges
 from bakeoff.runs.pairwise.judging import Judge, Repeats
@@ -40,6 +41,7 @@ class PairwiseSetup:
         """The judges, once for each criterion."""
         self._refuses_long_answers = generates and not choice.judge
         self._embedded = any(judge.model.name == EMBEDDED for judge in judges)
+        self._local = LocalWork((judge.model for judge in judges), responses=2)
         self._lengths = AnswerLengths(insisted=bool(choice.judge))
 
     @property
@@ -73,17 +75,23 @@ class PairwiseSetup:
             check_templates(self.systems, case)
             for judge in self.judges:
                 judge.check(case)
+            self._local.add(case)
             yield case
 
     def reads_one_probability(self, repeats: Repeats) -> bool:
         """With one order, a probability keeps its slot's bias, so only its mean over cases is fair."""
-        return repeats == 1 and [judge.protocol.name for judge in self.judges] == ["probability"]
+        return repeats == 1 and len(self.judges) == 1 and self.judges[0].parts.by_probability
+
+    def announce(self, repeats: Repeats, pairings: float = 1) -> None:
+        """Say how long a local judge will take. Call it once the cases have been read."""
+        orders = 1 if repeats == 1 else 2
+        self._local.announce(calls_a_case=orders * len(self.criteria) * pairings)
 
     def details(self, repeats: Repeats = "auto") -> Details:
         """Call it once the cases have been read."""
         kin = family_warnings((judge.model for judge in self.judges), self.systems.values())
         single_order = repeats == 1 and not all(judge.order_free for judge in self.judges)
-        notes = list(self._table.notes)
+        notes = [*self._table.notes, *self._local.notes]
         if self._embedded:
             notes.append(LIMITS)
         if single_order:
