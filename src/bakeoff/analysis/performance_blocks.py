@@ -45,7 +45,7 @@ def performance_blocks(systems: Mapping[str, Performance | None]) -> list[Block]
         return []
     rows.append(["Responses", *(f"{each.responses:,}" if each else _UNKNOWN for each in systems.values())])
     caption = "The systems' own, without the judge's. A stored reply counts as when it was first made."
-    return [Table("What the responses took", ("", *systems), rows, caption)]
+    return [Table("What the responses took", ("", *systems), rows, caption, part="cost")]
 
 
 def _seconds(figure: Percentile) -> str:

@@ -8,7 +8,8 @@ from bakeoff.core import Failure, Usage
 from bakeoff.engine import Engine
 from bakeoff.judges.pairwise import Ask
 from bakeoff.models import Model, ModelLike, Reply, Request
-from bakeoff.runs.models import model_for
+from bakeoff.runs.models import model_for, named_judge
+from bakeoff.runs.named import NamedModel
 from bakeoff.runs.options import JobOptions
 
 T = TypeVar("T")
@@ -19,6 +20,12 @@ class Asker:
     model: Model
     temperature: float | None = None
     max_tokens: int | None = None
+    named: NamedModel | None = None
+
+    @property
+    def name(self) -> str:
+        """To show: the config file's name for it, if it has one."""
+        return self.named.name if self.named else self.model.name
 
     def bind(
         self, engine: Engine, usage: Usage, repeat: int = 0, *, certain: bool = True, about: str = ""
@@ -33,6 +40,8 @@ class Asker:
                     prefer_greedy=request.prefer_greedy and self.temperature is None,
                     max_tokens=request.max_tokens or self.max_tokens,
                 )
+            if self.named:
+                request = self.named.instruct(request)
             return await engine.ask(
                 self.model, request, read, repeat=repeat, usage=usage, certain=certain, about=about
             )
@@ -41,4 +50,5 @@ class Asker:
 
 
 def asker_for(model: ModelLike, options: JobOptions) -> Asker:
-    return Asker(model_for(model, options), options.get("judge_temperature"), options.get("max_tokens"))
+    settings = (options.get("judge_temperature"), options.get("max_tokens"))
+    return Asker(model_for(model, options), *settings, named_judge(model, options))
