@@ -1,12 +1,14 @@
 """The protocols that do not chat: raw completions and rewards."""
 
 import pytest
+import sentencepiece
 from support.wire import Answer, WireServer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import bakeoff
 from bakeoff.core import InputError
 from bakeoff.judges.protocols import get_protocol
+from bakeoff.models.local.token_spans import load_token_spans
 
 
 @pytest.fixture
@@ -106,3 +108,16 @@ def test_a_served_reward_model_scores_each_distinct_response_once():
     with WireServer(lambda call: [2.0 if "good" in call.text else -float("bad" in call.text)]) as server:
         summary = bakeoff.compare(rows, judge=server.spec("vllm"), protocol="reward_model").to_dict()
     assert (summary["wins_a"], summary["wins_b"], summary["ties"], len(server.calls)) == (1, 1, 1, 3)
+
+
+def test_a_sentencepiece_model_serves_as_the_tokenizer_with_room_for_its_start_token(tmp_path):
+    text = "Größe 今天 " + words("a", 400)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([text]), model_prefix=str(tmp_path / "tokenizer"), vocab_size=25, minloglevel=2
+    )
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "tokenizer.model"))
+    judgment, calls = first_judgment(f"judge_lm:{tmp_path}", "8 2", a=text * 3)
+    assert judgment.fields["cut"][0] > 0
+    assert all(2000 < len(pieces.encode(call.text, add_bos=True)) <= 2048 - 16 for call in calls)
+    assert "Größe 今天 a0 a1" in calls[0].text
+    assert [text[start:end] for start, end in load_token_spans(str(tmp_path)).of(text[:8])][-1] == "天"

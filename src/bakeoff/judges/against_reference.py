@@ -22,14 +22,20 @@ async def chance_right(case: Case, answer: str, ask: Ask) -> float | Failure:
     """How likely the embedded judge finds it that the answer gives one of the case's references."""
     if not answer.strip():
         return 0.0
+    question = case.later_turns[-1] if case.later_turns else case.prompt_text
     chances = []
     for reference in case.references:
-        request = entailment_request(case.prompt_text, answer, reference)
+        request = entailment_request(question, _spelled_out(case, answer), _spelled_out(case, reference))
         chance = await ask(request, lambda reply: reply.values[0])
         if isinstance(chance, Failure):
             return chance
         chances.append(chance)
     return max(chances) if chances else Failure(Cause.MISSING, "The case has no reference.")
+
+
+def _spelled_out(case: Case, answer: str) -> str:
+    """A choice's letter means nothing to a model that is shown no choices."""
+    return case.choices.get(answer.strip(" \n.()*"), answer)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class AgainstReference:
     name = "reference"
     task = "score"
     order_free = True
-    uses = frozenset({"reference"})
+    uses = frozenset({"reference", "choices"})
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
         if self.refuses_long_answers and (is_long(pair.first) or is_long(pair.second)):

@@ -3,20 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from bakeoff.core import Cause, Failure, InputError, Message
-from bakeoff.judges.material import FIRST_NAMES, SECOND_NAMES, columns_shown, pair_values
+from bakeoff.judges.material import (
+    FIRST_NAMES,
+    SECOND_NAMES,
+    columns_shown,
+    pair_values,
+    response_names,
+    trial_values,
+)
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 from bakeoff.judges.replies import without_echoes, without_thoughts
 from bakeoff.judges.specialist import DEFAULT_RUBRIC
-from bakeoff.judges.templates import Template
+from bakeoff.judges.templates import Template, Values
 from bakeoff.models.base import Reply, Request
-from bakeoff.models.local import hub
+from bakeoff.models.local.token_spans import Spans, TokenSpans, load_token_spans
 from bakeoff.models.spec import ModelSpec
-
-if TYPE_CHECKING:
-    from tokenizers import Encoding, Tokenizer
 
 WINDOW = 2048
 """Tokens, the reply's included."""
@@ -63,20 +67,20 @@ class CompletionProtocol:
         return columns_shown(self.template)
 
     @cached_property
-    def _tokenizer(self) -> "Tokenizer":
+    def _tokenizer(self) -> TokenSpans:
         advice = (
             f"{self.name} cuts responses to fit {WINDOW:,} tokens, so it needs the judge's tokenizer. "
-            f"Name a Hub model or a folder that has its tokenizer.json: --protocol {self.name}:NAME."
+            f"Name a Hub model or a folder that has it: --protocol {self.name}:NAME."
         )
         if not self.tokenizer_source:
             raise InputError(advice)
         try:
-            return hub.load_tokenizer(self.tokenizer_source)
+            return load_token_spans(self.tokenizer_source)
         except InputError as error:
             raise InputError(f"{error} {advice}") from error
 
     def check(self, pair: Pair) -> None:
-        self._tokenizer.encode(self._prompt(pair))
+        self._tokenizer.count(self._prompt(trial_values(pair, self.template)))
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
         if any(turn.images for turn in pair.case.messages):
@@ -97,42 +101,37 @@ class CompletionProtocol:
             return replace(verdict, fields={**verdict.fields, "cut": dropped})
         return verdict
 
-    def _prompt(self, pair: Pair) -> str:
-        system, text = self.template.render(
-            {**pair_values(pair, self.template), "rubric": pair.criteria or DEFAULT_RUBRIC}
-        )
+    def _prompt(self, values: Values) -> str:
+        system, text = self.template.render({**values, "rubric": values["criteria"] or DEFAULT_RUBRIC})
         return f"{system}\n\n{text}" if system else text
 
     def _fit(self, pair: Pair) -> tuple[str, list[int]] | Failure:
         """A prompt that fits the window, and the tokens that each response lost for it."""
-        limit, prompt = WINDOW - self.new_tokens, self._prompt(pair)
-        if len(self._tokenizer.encode(prompt)) <= limit:
+        values = pair_values(pair, self.template)
+        limit, prompt = WINDOW - self.new_tokens, self._prompt(values)
+        if self._tokenizer.count(prompt) <= limit:
             return prompt, [0, 0]
-        first, second = (
-            self._tokenizer.encode(text, add_special_tokens=False) for text in (pair.first, pair.second)
-        )
-        room = limit - len(self._tokenizer.encode(self._prompt(replace(pair, first="", second=""))))
+        texts = values["response_a"], values["response_b"]
+        spans = [self._tokenizer.of(text) for text in texts]
+        room = limit - self._tokenizer.count(self._prompt(values | response_names("", "")))
         # Tokens can merge or split where a response meets the template, so the whole is counted again.
         while room >= 2 * FEWEST_TOKENS:
-            most = max(room // 2, room - min(len(first), len(second)))
-            cut = replace(
-                pair, first=self._cut(pair.first, first, most), second=self._cut(pair.second, second, most)
-            )
-            prompt = self._prompt(cut)
-            excess = len(self._tokenizer.encode(prompt)) - limit
+            most = max(room // 2, room - min(map(len, spans)))
+            cut = (self._cut(text, tokens, most) for text, tokens in zip(texts, spans, strict=True))
+            prompt = self._prompt(values | response_names(*cut))
+            excess = self._tokenizer.count(prompt) - limit
             if excess <= 0:
-                return prompt, [max(0, len(tokens) - most) for tokens in (first, second)]
+                return prompt, [max(0, len(tokens) - most) for tokens in spans]
             room -= min(excess, room // 4)
         message = f"The prompt leaves no room for the responses in {self.name}'s {WINDOW:,} tokens."
         return Failure(Cause.TOO_LONG, message)
 
-    def _cut(self, text: str, tokens: "Encoding", most: int) -> str:
+    def _cut(self, text: str, tokens: Spans, most: int) -> str:
         if len(tokens) <= most:
             return text
         # By the dropped token's edge, so that a character made of several tokens goes whole.
-        return (
-            text[: tokens.offsets[most][0]] if self.keep == "start" else text[tokens.offsets[-most - 1][1] :]
-        )
+        kept = text[: tokens[most][0]] if self.keep == "start" else text[tokens[-most - 1][1] :]
+        return self.template.sections.contain(kept)  # the cut may have moved a heading to a line's start
 
     def _read(self, reply: Reply, prompt: str) -> Verdict | Failure:
         text = without_thoughts(without_echoes(reply.text, [prompt])).replace("</s>", "\n").lstrip()

@@ -1,13 +1,22 @@
 """What a judge is shown of a case and its responses, as the values of a template's placeholders."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from bakeoff.core import Case, Response
 from bakeoff.judges.pairwise import Pair
 from bakeoff.judges.sections import Sections
-from bakeoff.judges.templates import Template, Values, builtin_template, case_values, placeholder
-from bakeoff.judges.transcripts import STEPS, shared_length, steps_of, transcript
+from bakeoff.judges.templates import (
+    Template,
+    Values,
+    builtin_template,
+    case_values,
+    placeholder,
+    reference_text,
+)
+from bakeoff.judges.transcripts import STEPS, readable, shared_length, steps_of, transcript
 
 # The placeholders of the publishers' own templates, so that those load as they are.
 FIRST_NAMES = ("response_a", "response_A", "answer_a", "answer_1", "resp1", "response")
@@ -19,13 +28,17 @@ NO_CONTEXT = "(none)"
 _OWN_CONTEXT = Sections(("own_context",))
 
 
-def request_text(case: Case, *, with_choices: bool = True) -> str:
-    """What was asked: the prompt or the conversation so far, and any options to choose from."""
+def request_text(case: Case, template: Template) -> str:
+    """The prompt or the conversation so far, and any choices for which the template has no other place."""
     has_tools = not isinstance(case.prompt, str) and any(turn.tool_calls for turn in case.prompt)
     text = transcript(case.messages) if has_tools else case.prompt_text
-    if with_choices and not all(_is_listed(*choice, text) for choice in case.choices.items()):
-        return f"{text}\n\n{_choices(case)}"
-    return text
+    return text if "choices" in template.variables else with_choices(case, text)
+
+
+def with_choices(case: Case, question: str) -> str:
+    if all(_is_listed(*choice, question) for choice in case.choices.items()):
+        return question
+    return f"{question}\n\n{_choices(case)}"
 
 
 def _is_listed(letter: str, option: str, text: str) -> bool:
@@ -46,21 +59,25 @@ def pair_values(pair: Pair, template: Template | None = None) -> Values:
     values["transcripts"] = any(each.messages and steps_of(pair.case, each) for each in responses)
     for name in {name for each in responses for name in each.fields}:
         for side, each in zip(SIDES, responses, strict=True):
-            values[placeholder(name) + side] = _contained(each.fields.get(name), template)
-    contexts = [each.context for each in responses]
-    values["own_contexts"] = own = contexts[0] != contexts[1] and any(contexts)
+            values[placeholder(name) + side] = _contained(each.fields.get(name), template.sections)
+    contexts = [_joined(each.context, *_labelled(each.fields, pair.columns)) for each in responses]
+    values["context"] = _joined(pair.case.context, *_labelled(pair.case.fields, pair.columns))
+    values["own_contexts"] = own = contexts[0] != contexts[1]
     for side, context in zip(SIDES, contexts, strict=True):
-        values[f"context{side}"] = contain(context or "")
+        values[f"context{side}"] = contain(context)
     if not own and contexts[0]:
-        values["context"] = _joined(pair.case.context, contain(contexts[0]))
+        values["context"] = _joined(values["context"], contain(contexts[0]))
     elif own and "context" in template.variables and "context_a" not in template.variables:
         texts = [_with_context(text, context) for text, context in zip(texts, contexts, strict=True)]
     return {
         **values,
-        **dict.fromkeys(FIRST_NAMES, contain(texts[0])),
-        **dict.fromkeys(SECOND_NAMES, contain(texts[1])),
+        **response_names(*map(contain, texts)),
         **dict.fromkeys(("criteria", "rubric"), pair.criteria or ""),
     }
+
+
+def response_names(first: str, second: str) -> Values:
+    return dict.fromkeys(FIRST_NAMES, first) | dict.fromkeys(SECOND_NAMES, second)
 
 
 def trial_values(pair: Pair, template: Template) -> Values:
@@ -70,23 +87,36 @@ def trial_values(pair: Pair, template: Template) -> Values:
         of_a_side = [name for name in template.variables if name.endswith(SIDES)]
         return dict.fromkeys(of_a_side, "") | pair_values(pair, template)
     first, second = given[:2]
-    return pair_values(Pair(pair.case, first.text, second.text, pair.criteria, first, second), template)
+    return pair_values(with_responses(pair, first, second), template)
 
 
-def response_values(case: Case, response: Response, template: Template) -> Values:
+def response_values(
+    case: Case, response: str | Response, template: Template, sections: Sections | None = None
+) -> Values:
     """For a judge of one response. Its own context and fields are among the case's."""
-    contain = template.sections.contain
-    values = _case_values(case, template)
-    values |= {placeholder(name): _contained(value, template) for name, value in response.fields.items()}
-    values["context"] = _joined(case.context, contain(response.context or ""))
-    values["response"] = contain(response_text(case, response))
-    return values
+    response = Response(response) if isinstance(response, str) else response
+    sections, steps = sections or template.sections, steps_of(case, response)
+    return {
+        **_case_values(case, template),
+        **{placeholder(name): _contained(value, sections) for name, value in response.fields.items()},
+        "prompt": request_text(case, template),
+        "reference": reference_text(case),
+        "context": _joined(case.context, sections.contain(response.context or "")),
+        "response": sections.contain(transcript(steps) if steps else response.text),
+        "transcripts": bool(steps),
+    }
 
 
-def response_text(case: Case, response: Response) -> str:
-    """Its transcript, if it has one."""
-    steps = steps_of(case, response)
-    return transcript(steps) if steps else response.text
+def as_text(value: object) -> str:
+    """A column's cell. It is JSON only where that needs no escapes."""
+    if isinstance(value, str):
+        return value
+    text = json.dumps(value, ensure_ascii=False)
+    return readable(value) if "\\" in text else text
+
+
+def with_responses(pair: Pair, first: Response, second: Response) -> Pair:
+    return replace(pair, first=first.text, second=second.text, first_response=first, second_response=second)
 
 
 def responses_of(pair: Pair) -> tuple[Response, Response]:
@@ -113,7 +143,7 @@ def _case_values(case: Case, template: Template, shared_steps: str = "") -> Valu
     values = case_values(case)
     if case.choices:
         values.setdefault("choices", _choices(case))
-    asked = request_text(case, with_choices="choices" not in template.variables)
+    asked = request_text(case, template)
     if shared_steps:
         asked += (
             f"\n\nBoth responses begin with these steps:\n<steps_of_both>\n{shared_steps}\n</steps_of_both>"
@@ -141,16 +171,21 @@ def _with_context(text: str, context: str | None) -> str:
     return f"<own_context>\n{contain(context or NO_CONTEXT)}\n</own_context>\n{contain(text)}"
 
 
+def _labelled(fields: Mapping[str, object], wanted: tuple[str, ...]) -> list[str]:
+    names = set(map(placeholder, wanted))
+    return [f"{name}: {as_text(value)}" for name, value in fields.items() if placeholder(name) in names]
+
+
 def _joined(*texts: str | None) -> str:
     return "\n\n".join(dict.fromkeys(filter(None, texts)))
 
 
-def _contained(value: Any, template: Template) -> Any:
+def _contained(value: Any, sections: Sections) -> Any:
     """A JSON value of a system's. It keeps its shape, for templates that loop over it."""
     if isinstance(value, str):
-        return template.sections.contain(value)
+        return sections.contain(value)
     if isinstance(value, list):
-        return [_contained(each, template) for each in value]
+        return [_contained(each, sections) for each in value]
     if isinstance(value, dict):
-        return {_contained(key, template): _contained(each, template) for key, each in value.items()}
+        return {_contained(key, sections): _contained(each, sections) for key, each in value.items()}
     return "" if value is None else value

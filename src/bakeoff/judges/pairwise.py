@@ -24,6 +24,8 @@ class Pair:
     first_response: Response | None = None
     """All that the first system did, of which `first` is the text."""
     second_response: Response | None = None
+    columns: tuple[str, ...] = ()
+    """Those without which the criteria cannot be judged."""
 
 
 @dataclass(frozen=True, slots=True)

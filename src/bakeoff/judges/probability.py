@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bakeoff.core import Cause, Failure
-from bakeoff.judges.material import responses_of
+from bakeoff.core import Case, Cause, Failure, Message
+from bakeoff.judges.material import response_values, responses_of, with_responses
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 from bakeoff.judges.prompted import Prompted
 from bakeoff.judges.templates import Template, builtin_template
 from bakeoff.models.base import GivesProbabilities, Model, Reply, Request
 
 LETTERS = ("A", "B")
+YES_OR_NO = ("Yes", "No")
 LEAST_LOG_PROBABILITY = -30.0
 """Hosts list only the likeliest tokens, so an option that is not listed counts as this."""
 
@@ -29,9 +30,21 @@ class ProbabilityProtocol(Prompted):
         request = self.request_or_failure(pair)
         if isinstance(request, Failure):
             return request
-        if pair.first == pair.second and request == self.request(_swapped(pair)):
+        first, second = responses_of(pair)
+        if pair.first == pair.second and request == self.request(with_responses(pair, second, first)):
             return Verdict(0.0, "tie", "The responses are identical.", fields={"log_odds": 0.0})
         return await ask(choosing(request, LETTERS), _verdict)
+
+
+async def chance_agrees(case: Case, answer: str, ask: Ask) -> float | Failure:
+    """How likely the judge finds it that the answer agrees with the key. It takes one token."""
+    if not answer.strip():
+        return 0.0
+    template = builtin_template("agrees")
+    system, user = template.render(response_values(case, answer, template))
+    request = choosing(Request((Message("system", system or ""), Message("user", user))), YES_OR_NO)
+    odds = await ask(request, lambda reply: log_odds(reply, YES_OR_NO))
+    return odds if isinstance(odds, Failure) else (1 + math.tanh(odds / 2)) / 2
 
 
 def gives_probabilities(model: Model) -> bool:
@@ -64,8 +77,3 @@ def _verdict(reply: Reply) -> Verdict | Failure:
     lean = math.tanh(odds / 2)
     text = f"A {(1 + lean) / 2:.0%}, B {(1 - lean) / 2:.0%}"
     return Verdict(1.5 * lean, text, fields={"log_odds": odds})
-
-
-def _swapped(pair: Pair) -> Pair:
-    first, second = responses_of(pair)
-    return replace(pair, first=pair.second, second=pair.first, first_response=second, second_response=first)

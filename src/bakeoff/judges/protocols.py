@@ -11,6 +11,7 @@ from bakeoff.judges.completion import CompletionProtocol
 from bakeoff.judges.pairwise import PairwiseProtocol, TakesTemplate
 from bakeoff.judges.probability import ProbabilityProtocol
 from bakeoff.judges.prompted import PromptedProtocol
+from bakeoff.judges.replies import RENAMED
 from bakeoff.judges.reward import RewardModel
 from bakeoff.judges.specialist import Specialist
 from bakeoff.judges.templates import Template, builtin_template
@@ -25,11 +26,11 @@ _ONE_LABEL = f"{_ALONE}: one label in double square brackets, and no other word.
 _VERDICT_SCHEMA = {
     "type": "object",
     "properties": {
-        "reasoning": {"type": "string"},
+        "explanation": {"type": "string"},
         "reasons": {"type": "array", "items": {"type": "string"}},
         "verdict": {"type": "string", "enum": list(SCALE)},
     },
-    "required": ["reasoning", "reasons", "verdict"],
+    "required": ["explanation", "reasons", "verdict"],
     "additionalProperties": False,
 }
 
@@ -38,7 +39,7 @@ def _default() -> PairwiseProtocol:
     labels = ", ".join(f'"{label}"' for label in SCALE)
     ask_again = f'{_ALONE}, as {{"verdict": ...}} with one of {labels}.'
     return PromptedProtocol(
-        "default", builtin_template("default"), find_structured, ask_again, _VERDICT_SCHEMA
+        "default", builtin_template("default"), find_structured, ask_again, _VERDICT_SCHEMA, formerly=RENAMED
     )
 
 

@@ -4,8 +4,10 @@ import asyncio
 import math
 from dataclasses import dataclass, replace
 
-from bakeoff.core import Case, Cause, Failure, Message
+from bakeoff.core import Case, Cause, Failure, Message, Response
+from bakeoff.judges.material import responses_of, with_choices
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
+from bakeoff.judges.transcripts import steps_of, transcript
 from bakeoff.models.base import Reply, Request
 
 
@@ -14,11 +16,11 @@ class RewardModel:
     name = "reward_model"
     task = "score"
     order_free = True
-    uses = frozenset({"context"})
+    uses = frozenset({"context", "choices"})
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
         first, second = await asyncio.gather(
-            *(ask(_request(pair.case, response), _reward) for response in (pair.first, pair.second))
+            *(ask(_request(pair.case, response), _reward) for response in responses_of(pair))
         )
         if isinstance(first, Failure):
             return first
@@ -30,11 +32,13 @@ class RewardModel:
         return Verdict(float(score), text, rationale, fields={"scores": [first, second]})
 
 
-def _request(case: Case, response: str) -> Request:
+def _request(case: Case, response: Response) -> Request:
     *earlier, last = case.messages
-    if case.context:
-        last = replace(last, content=f"{case.context}\n\n{last.content}")
-    return Request((*earlier, last, Message("assistant", response)), task="score")
+    parts = dict.fromkeys(filter(None, (case.context, response.context)))
+    asked = "\n\n".join([*parts, with_choices(case, last.content)])
+    steps = steps_of(case, response)
+    answer = Message("assistant", transcript(steps) if steps else response.text)
+    return Request((*earlier, replace(last, content=asked), answer), task="score")
 
 
 def _reward(reply: Reply) -> float | Failure:

@@ -14,16 +14,18 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from bakeoff.core import Case, Criterion, Failure, InputError, Message
+from bakeoff.core import Case, Failure, InputError, Message, Response
 from bakeoff.core.details import Better
+from bakeoff.judges.material import as_text, response_values
 from bakeoff.judges.metrics.base import Measured, Scale
 from bakeoff.judges.pairwise import Ask
 from bakeoff.judges.rubric_reading import RATIONALE_KEYS, Questionnaire, key_of
+from bakeoff.judges.sections import Sections
 from bakeoff.judges.templates import (
     Template,
     TemplateSource,
+    Values,
     builtin_template,
-    case_values,
     load_template,
     read_text_file,
 )
@@ -64,18 +66,25 @@ class Rubric:
     def _questionnaire(self) -> Questionnaire:
         return Questionnaire(self.parts or ("rating",), self.scale, (self.name, self.criteria[0].name))
 
-    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
-        columns = {key_of(name): value for name, value in case_values(case).items()}
+    @cached_property
+    def _sections(self) -> Sections:
+        return Sections(("request", "context", "reference", "response", *self.needs, *self.uses))
+
+    async def measure(self, case: Case, response: str | Response, ask: Ask) -> Measured | Failure:
+        template = builtin_template("rubric")
+        values = response_values(case, response, template, self._sections)
+        columns = {key_of(name): value for name, value in values.items()}
         shown = {
-            "request" if name == "prompt" else name: _as_text(value)
+            "request" if name == "prompt" else name: as_text(value)
             for name in ("prompt", *self.needs, *self.uses)
             if (value := columns.get(key_of(name), "")) != ""
         }
         keys = self._questionnaire.keys
-        values = {"rubric": self, "keys": keys, "shown": shown, "response": response}
-        system, user = builtin_template("rubric").render(values)
+        system, user = template.render({**values, "rubric": self, "keys": keys, "shown": shown})
         messages = _messages(system, user, case)
-        rated = await self._questionnaire.put(messages, (response, *shown.values()), ask, whole=True)
+        rated = await self._questionnaire.put(
+            messages, (values["response"], *shown.values()), ask, whole=True
+        )
         if isinstance(rated, Failure):
             return rated
         parts = rated.values if self.parts else {}
@@ -106,31 +115,28 @@ class PromptMetric:
         self._questionnaire = Questionnaire(("rating",), self.scale, (name,))
 
     def check(self, case: Case) -> None:
-        self._template.render(self._values(case, ""))
+        given = next(filter(None, map(case.response, case.responses)), "")
+        self._template.render(self._values(case, given))
 
-    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
+    async def measure(self, case: Case, response: str | Response, ask: Ask) -> Measured | Failure:
         values = self._values(case, response)
         system, user = self._template.render(values)
         form = builtin_template("rubric_form").render({"bounds": self.scale.bounds})[1]
         messages = _messages(f"{system or ''}\n\n{form}".strip(), user, case)
-        shown = [_as_text(values[name]) for name in self._template.variables if name in values]
+        shown = [as_text(values[name]) for name in self._template.variables if name in values]
         rated = await self._questionnaire.put(messages, shown, ask, whole=False)
         if isinstance(rated, Failure):
             return rated
         return Measured({self.name: rated.values["rating"]}, rated.explanation)
 
-    def _values(self, case: Case, response: str) -> dict[str, Any]:
+    def _values(self, case: Case, response: str | Response) -> Values:
         as_spelled = {name: "" if value is None else value for name, value in case.fields.items()}
-        return {**as_spelled, **case_values(case), "response": response}
+        return {**as_spelled, **response_values(case, response, self._template)}
 
 
 def _messages(system: str | None, user: str, case: Case) -> tuple[Message, ...]:
     images = tuple(image for turn in case.messages for image in turn.images)
     return Message("system", system or ""), Message("user", user, images)
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 class _CriterionEntry(BaseModel):
@@ -224,13 +230,3 @@ def named_rubric(name: str) -> Rubric | None:
     """The built-in rubric of this name, with or without `pairwise_`."""
     path = builtin_rubrics().get(metric_name(name).removeprefix("pairwise_"))
     return load_rubric(path) if path else None
-
-
-def criterion_from(name_or_words: str) -> Criterion:
-    """What a pairwise judge is to go by: a built-in metric's criteria, or else the words unchanged."""
-    rubric = named_rubric(name_or_words)
-    if rubric is None:
-        return Criterion(name_or_words, name_or_words)
-    lines = [f"{each.name.replace('_', ' ').capitalize()}: {each.description}" for each in rubric.criteria]
-    words = "\n".join([*lines, "Prefer the response that does better on this, and on nothing else."])
-    return Criterion(name_or_words, words, rubric.needs)

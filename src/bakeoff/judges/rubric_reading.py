@@ -9,7 +9,7 @@ from typing import Any
 from bakeoff.core import Cause, Failure, Message
 from bakeoff.judges.metrics.base import Measured, Scale
 from bakeoff.judges.pairwise import Ask
-from bakeoff.judges.replies import JsonObject, split_json, tagged, without_echoes, without_thoughts
+from bakeoff.judges.replies import RENAMED, JsonObject, split_json, tagged, without_echoes, without_thoughts
 from bakeoff.models.base import Reply, Request
 
 RATIONALE_KEYS = ("reasoning", "explanation", "rationale", "reason")
@@ -61,16 +61,16 @@ class Questionnaire:
     ) -> Measured | Failure:
         """`material` is the text that the judge might quote. `whole` asks for whole numbers."""
         rating = {"type": "integer" if whole else "number"}
-        properties = {"reasoning": {"type": "string"}, **dict.fromkeys(self.keys, rating)}
+        properties = {"explanation": {"type": "string"}, **dict.fromkeys(self.keys, rating)}
         schema = {"type": "object", "properties": properties, "required": list(properties)}
-        request = Request(messages, schema={**schema, "additionalProperties": False})
+        request = Request(messages, schema={**schema, "additionalProperties": False}, formerly=RENAMED)
         first = await ask(request, lambda reply: self._read(reply, messages, material))
         if not isinstance(first, _Unsettled):
             return first
         said = without_thoughts(first.failure.raw).strip()
         form = ", ".join(f'"{key}": ...' for key in self.keys)
         again = Message("user", f"Give your own final rating alone, as {{{form}}}, and no other word.")
-        follow_up = Request((*messages, Message("assistant", said), again))
+        follow_up = Request((*messages, Message("assistant", said), again), formerly=RENAMED)
         second = await ask(follow_up, lambda reply: self._read_alone(reply, messages, material))
         if isinstance(second, Measured):
             return replace(second, explanation=said)

@@ -19,9 +19,7 @@ class Sections:
         names = "|".join(map(re.escape, sorted({*tags, *_TAG.findall(layout)})))
         marks = [_CHAT_TOKEN]
         if names:
-            marks.append(
-                rf"<\s{{0,9}}(?:/\s{{0,9}})?(?:{names})(?=\s{{0,9}}(?:/?>|$)|\s{{1,9}}[\w-]{{1,40}} ?=)"
-            )
+            marks.append(rf"<\s*(?:/\s*)?(?:{names})(?![\w.:-])")
         marks += map(_loosely, _BRACKETED_LINE.findall(layout))
         marks += (rf"^[ \t]{{0,9}}#{{1,6}} {{0,9}}{_heading(each)}" for each in _HEADING.findall(layout))
         self._marks = re.compile("|".join(marks), re.IGNORECASE | re.MULTILINE)

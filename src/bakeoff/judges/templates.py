@@ -113,6 +113,10 @@ def placeholder(column: str) -> str:
     return re.sub(r"[\s-]+", "_", column.strip().lower())
 
 
+def reference_text(case: Case) -> str:
+    return "\n(or)\n".join(case.references)
+
+
 def case_values(case: Case) -> Values:
     """A case's placeholders: its fields, and its other columns in lower_snake_case."""
     others = {placeholder(name): "" if value is None else value for name, value in case.fields.items()}
@@ -121,6 +125,6 @@ def case_values(case: Case) -> Values:
         **dict.fromkeys(("question", "input", "input_text", "instruction"), prompt),
         **others,
         "prompt": prompt,
-        "reference": "\n(or)\n".join(case.references),
+        "reference": reference_text(case),
         "context": case.context or "",
     }

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
+from tokenizers import Tokenizer
 
 from bakeoff.core import Cause, Message
 from bakeoff.judges.entailment import THRESHOLD, entailment_request
@@ -84,7 +85,7 @@ def test_what_cannot_be_read_whole_fails_alone(runtime):
 def test_characters_outside_the_vocabulary_are_respelled(runtime, text, read_as):
     assert (
         runtime._reader.tokens(text)
-        == hub.load_tokenizer(str(embedded_weights.converted())).encode(read_as).tokens
+        == Tokenizer.from_file(str(embedded_weights.converted() / "tokenizer.json")).encode(read_as).tokens
     )
 
 

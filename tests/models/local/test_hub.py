@@ -9,6 +9,7 @@ import pytest
 from bakeoff.core import Cause, InputError
 from bakeoff.models.base import CallError
 from bakeoff.models.local import hub
+from bakeoff.models.local.token_spans import load_token_spans
 
 REVISION, WEIGHTS = "a" * 40, b"the weights"
 PINNED = hub.PinnedFile("org/model", REVISION, "model.bin", hashlib.sha256(WEIGHTS).hexdigest(), 1)
@@ -82,7 +83,7 @@ def test_a_refusal_says_what_to_do(server, status, code, advice):
     with pytest.raises(CallError, match=advice):
         hub.resolve("org/model")
     with pytest.raises(InputError, match=advice):
-        hub.load_tokenizer("org/model")
+        load_token_spans("org/model")
 
 
 def test_one_copy_of_the_weights_is_chosen():
@@ -102,10 +103,10 @@ def test_a_folder_s_digest_follows_its_model_files_only(tmp_path):
 
 
 def test_a_tokenizer_never_cuts_or_pads():
-    tokenizer = hub.load_tokenizer("Xenova/all-MiniLM-L6-v2")  # its file asks for both, at 128 tokens
-    assert [len(tokenizer.encode("word " * n, add_special_tokens=False)) for n in (2, 300)] == [2, 300]
+    tokenizer = load_token_spans("Xenova/all-MiniLM-L6-v2")  # its file asks for both, at 128 tokens
+    assert [len(tokenizer.of("word " * n)) for n in (2, 300)] == [2, 300]
 
 
 def test_a_folder_without_a_tokenizer_is_bad_input(tmp_path):
     with pytest.raises(InputError, match=r"tokenizer\.json"):
-        hub.load_tokenizer(str(tmp_path))
+        load_token_spans(str(tmp_path))

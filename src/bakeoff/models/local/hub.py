@@ -6,15 +6,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bakeoff.core import Cause, InputError
+from bakeoff.core import Cause
 from bakeoff.models.base import CallError
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
 
 SMALL_FILES = (".json", ".txt", ".model", ".jinja", ".tiktoken", ".py")
 """Endings of a model's settings, tokenizer and code."""
@@ -146,36 +142,3 @@ def folder_digest(folder: Path) -> str:
     names = sorted(path.name for path in folder.iterdir() if path.is_file())
     listing = [(name, sha256(folder / name)) for name in small_files(names) + weight_files(names)]
     return hashlib.sha256(repr(listing).encode()).hexdigest()
-
-
-def load_tokenizer(name_or_folder: str) -> "Tokenizer":
-    """A model's tokenizer, set neither to cut nor to pad. Raises `InputError` if there is none to be had."""
-    from tokenizers import Tokenizer
-
-    folder = local_folder(name_or_folder)
-    try:
-        path = folder / "tokenizer.json" if folder else _hub_tokenizer(name_or_folder)
-        tokenizer = Tokenizer.from_file(str(path))
-    except CallError as error:
-        raise InputError(error.message) from error
-    except Exception as error:  # `tokenizers` raises the bare class
-        raise InputError(
-            f"{name_or_folder} has no readable tokenizer.json ({error}). Name a model or folder that has one."
-        ) from error
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
-
-
-@cache
-def _hub_tokenizer(name: str) -> Path:
-    with downloading(name):
-        from huggingface_hub.errors import RemoteEntryNotFoundError
-
-        try:
-            return Path(client().hf_hub_download(name, "tokenizer.json"))
-        except RemoteEntryNotFoundError as error:
-            message = (
-                f"{name} has no tokenizer.json. Name a model or folder with the same vocabulary that has one."
-            )
-            raise CallError(Cause.SETUP, message) from error

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bakeoff.core import Criterion, InputError
 from bakeoff.formats import Table
 from bakeoff.judges.against_reference import AgainstReference
+from bakeoff.judges.criteria import criterion_from
 from bakeoff.judges.pairwise import OptionalParts, PairwiseProtocol
 from bakeoff.judges.probability import gives_probabilities
 from bakeoff.judges.protocols import get_protocol
-from bakeoff.judges.rubric import criterion_from
 from bakeoff.judges.templates import Template, TemplateSource, load_template
 from bakeoff.models import Model, ModelLike
 from bakeoff.runs.asker import asker_for
