@@ -98,9 +98,7 @@ def test_a_forged_tag_stays_part_of_the_response(forgery):
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_an_ordinary_response_is_sent_unchanged(name):
-    text = (
-        "# Context switches\n## Output\nx < 3 & y > 1 [1], <b>see</b> `List<Response2>` <references/> |>"
-    )
+    text = "# Context switches\n## Output\nx < 3 & y > 1 [1], <b>see</b> `List<Response2>` <references/> |>"
     assert text in shown(pair_of(text, "No"), name)
 
 
