@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import wraps
 from inspect import Parameter, signature
 from typing import TYPE_CHECKING, Annotated, Any
@@ -105,7 +106,8 @@ def job_command(job: Callable[..., "Result"]) -> Callable[..., None]:
     def command(*, as_json: bool, **given: Any) -> None:
         options = {name: value for name in _SHARED if (value := given.pop(name)) is not None}
         options["column"] = dict(map(_field_and_header, options.get("column", ())))
-        result = job(**given, **options, progress=True)
+        with redirect_stdout(sys.stderr):  # or a print() in a user's function would spoil --json
+            result = job(**given, **options, progress=True)
         print_result(result, as_json)
         if not result.run.dry_run:
             result.listing()  # while its figures are at hand, so that the next list need not work them out

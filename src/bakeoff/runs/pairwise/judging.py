@@ -12,9 +12,11 @@ from bakeoff.core.details import JudgeIdentity
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
 from bakeoff.judges.pairwise import OptionalParts, Pair, PairwiseProtocol
+from bakeoff.judges.prompted import Prompted
 from bakeoff.models import Model
 from bakeoff.models.function import FunctionModel
 from bakeoff.runs.asker import Asker
+from bakeoff.runs.models import model_setup
 
 Repeats = int | Literal["auto"]
 
@@ -60,13 +62,22 @@ class Judge:
         version = self.model.version if isinstance(self.model, FunctionModel) else ""
         return JudgeIdentity(self.model.name, self.protocol.name, self.parts.digest, version)
 
+    def setup(self, label: str) -> dict[str, str]:
+        """What makes its verdicts, for `Details.setup`."""
+        texts = model_setup(label, self.model, self.asker.named)
+        if isinstance(self.protocol, Prompted):
+            texts[f"{label} template"] = (self.protocol.custom or self.protocol.template).text
+        return texts
+
     def check(self, case: Case) -> None:
         """Raise now what would go wrong with this case after calls had been paid for."""
         if self.parts.check:
             self.parts.check(self.pair(case, Response(""), Response("")))
 
     def pair(self, case: Case, first: Response, second: Response) -> Pair:
-        return Pair(case, first.text, second.text, self.criterion.words or None, first, second)
+        return Pair(
+            case, first.text, second.text, self.criterion.words or None, first, second, self.criterion.needs
+        )
 
     async def judge(
         self, engine: Engine, case: Case, a: Response, b: Response, repeats: Repeats, seed: int = 0

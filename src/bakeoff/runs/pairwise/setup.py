@@ -8,6 +8,7 @@ from bakeoff.analysis.outcomes import THRESHOLD
 from bakeoff.core import Case, Details, InputError, Signature
 from bakeoff.core.details import JudgeRecord
 from bakeoff.formats import Table
+from bakeoff.judges.criteria import criteria_warnings
 from bakeoff.judges.entailment import LIMITS
 from bakeoff.models import Model
 from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
@@ -16,7 +17,14 @@ from bakeoff.runs.local_judge import LocalWork
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judge_choice import JudgeChoice, choose_criteria, choose_judges
 from bakeoff.runs.pairwise.judging import Judge, Repeats
-from bakeoff.runs.systems import System, check_templates, numbered_copies, response_columns
+from bakeoff.runs.systems import (
+    System,
+    check_samples,
+    check_templates,
+    numbered_copies,
+    response_columns,
+    unseen_warnings,
+)
 
 T = TypeVar("T")
 
@@ -33,7 +41,8 @@ class PairwiseSetup:
         self.systems = systems
         self.seed = options.get("seed", 0)
         self._table = table
-        self._limit = options.get("limit")
+        self._limit, self._samples = options.get("limit"), options.get("samples")
+        check_samples(systems.values(), self._samples)
         generates = any(system.model for system in systems.values())
         judges = choose_judges(choice, table, options, generates=generates)
         self.criteria = choose_criteria(choice.criteria, table)
@@ -65,7 +74,7 @@ class PairwiseSetup:
         """The table's cases, each checked."""
         columns = response_columns(self.systems)
         cases = self._table.cases(columns, require=self.required_columns, limit=self._limit)
-        for case in self.checked(numbered_copies(cases, self.systems)):
+        for case in self.checked(numbered_copies(cases, self.systems, self._samples)):
             if self._embedded:
                 self._lengths.add(case.responses.values())
             yield case
@@ -106,8 +115,23 @@ class PairwiseSetup:
             criteria=self.criteria,
             refuses_long_answers=self._refuses_long_answers,
             notes=tuple(notes),
-            warnings=(*self._unseen_columns(), *kin, *self._lengths.warnings()),
+            warnings=(
+                *criteria_warnings(self.criteria),
+                *self._unseen_columns(),
+                *unseen_warnings(self.systems.values(), self._table),
+                *kin,
+                *self._lengths.warnings(),
+            ),
+            setup=self._texts(),
         )
+
+    def _texts(self) -> dict[str, str]:
+        texts: dict[str, str] = {}
+        for key, system in self.systems.items():
+            texts |= system.setup(key.upper() if key in ("a", "b") else key)
+        for place, judge in enumerate(self.judges, 1):
+            texts |= judge.setup("Judge" if place == 1 else f"Judge {place}")
+        return texts
 
     def _unseen_columns(self) -> list[str]:
         return [
