@@ -14,13 +14,13 @@ SHAPE = {
     "num_hidden_layers": 2,
     "num_attention_heads": 4,
     "num_key_value_heads": 2,
-    "vocab_size": 259,
+    "vocab_size": 261,
     "rope_theta": 1e4,
     "rms_norm_eps": 1e-5,
     "attention_multiplier": 0.11,
     "embedding_multiplier": 3.0,
     "residual_multiplier": 0.6,
-    "logits_scaling": 2.0,
+    "logits_scaling": 8.0,
 }
 
 
@@ -29,7 +29,7 @@ def tiny_judge(folder):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     from safetensors.torch import save_file
 
-    tokens = [*SPECIAL, *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokens = [*SPECIAL, "Yes", "No", *sorted(pre_tokenizers.ByteLevel.alphabet())]
     tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()

@@ -65,9 +65,9 @@ def pair_values(pair: Pair, template: Template | None = None) -> Values:
     values["own_contexts"] = own = contexts[0] != contexts[1]
     for side, context in zip(SIDES, contexts, strict=True):
         values[f"context{side}"] = contain(context)
-    if not own and contexts[0]:
-        values["context"] = _joined(values["context"], contain(contexts[0]))
-    elif own and "context" in template.variables and "context_a" not in template.variables:
+    if not own:
+        values["context"] = _joined(values["context"], contain(contexts[0])) or _if_none_found(*responses)
+    elif "context" in template.variables and "context_a" not in template.variables:
         texts = [_with_context(text, context) for text, context in zip(texts, contexts, strict=True)]
     return {
         **values,
@@ -101,7 +101,7 @@ def response_values(
         **{placeholder(name): _contained(value, sections) for name, value in response.fields.items()},
         "prompt": request_text(case, template),
         "reference": reference_text(case),
-        "context": _joined(case.context, sections.contain(response.context or "")),
+        "context": _joined(case.context, sections.contain(response.context or "")) or _if_none_found(response),
         "response": sections.contain(transcript(steps) if steps else response.text),
         "transcripts": bool(steps),
     }
@@ -174,6 +174,11 @@ def _with_context(text: str, context: str | None) -> str:
 def _labelled(fields: Mapping[str, object], wanted: tuple[str, ...]) -> list[str]:
     names = set(map(placeholder, wanted))
     return [f"{name}: {as_text(value)}" for name, value in fields.items() if placeholder(name) in names]
+
+
+def _if_none_found(*responses: Response) -> str:
+    """A search that found nothing is worth a word: every claim then lacks support."""
+    return NO_CONTEXT if any(each.context == "" for each in responses) else ""
 
 
 def _joined(*texts: str | None) -> str:

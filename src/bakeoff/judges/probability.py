@@ -15,6 +15,8 @@ LETTERS = ("A", "B")
 YES_OR_NO = ("Yes", "No")
 LEAST_LOG_PROBABILITY = -30.0
 """Hosts list only the likeliest tokens, so an option that is not listed counts as this."""
+LEAST_CHANCE = 0.001
+"""Of the options together. Below it, the model meant to say something else, and their odds mean little."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,10 @@ def choosing(request: Request, options: Sequence[str]) -> Request:
 def log_odds(reply: Reply, options: Sequence[str]) -> float | Failure:
     """Of the first of two options against the second."""
     values = reply.values
-    if len(values) != 2 or any(map(math.isnan, values)) or max(values) <= LEAST_LOG_PROBABILITY:
+    if len(values) != 2 or not sum(math.exp(min(value, 0)) for value in values) >= LEAST_CHANCE:
         message = (
             f"The reply begins with neither {options[0]} nor {options[1]}. "
-            "A model that thinks before it answers needs --protocol default."
+            "A template must ask for that alone, and a model that thinks first needs --protocol default."
         )
         return Failure(Cause.UNREADABLE, message, reply.text)
     first, second = (max(value, LEAST_LOG_PROBABILITY) for value in values)

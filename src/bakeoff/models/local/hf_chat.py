@@ -40,7 +40,8 @@ class ChatNetwork(Network):
         elif self.processor:
             ids, extras = self._processed(self.processor, request)
         elif self.tokenizer.chat_template:
-            ids = self.templated(request.messages, reply_follows=True)
+            at_once = {"enable_thinking": False} if request.options else {}
+            ids = self.templated(request.messages, reply_follows=True, **at_once)
         else:
             message = "it has no chat template, so it only continues raw text. Name a chat (Instruct) model."
             raise CallError(Cause.SETUP, message)

@@ -60,10 +60,10 @@ class Network(ABC):
             message = f"the input is {tokens:,} tokens, and the model's window is {self.window:,}."
             raise CallError(Cause.TOO_LONG, message)
 
-    def templated(self, messages: Sequence[Message], *, reply_follows: bool) -> list[int]:
+    def templated(self, messages: Sequence[Message], *, reply_follows: bool, **settings: bool) -> list[int]:
         """A conversation's tokens in the model's own chat layout, which brings its own special tokens."""
         text = self.tokenizer.apply_chat_template(
-            as_chat(messages), tokenize=False, add_generation_prompt=reply_follows
+            as_chat(messages), tokenize=False, add_generation_prompt=reply_follows, **settings
         )
         return self.token_ids(text, special=False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 
 from bakeoff.core import Criterion, InputError
 from bakeoff.formats import Table
@@ -10,18 +11,21 @@ from bakeoff.judges.criteria import criterion_from
 from bakeoff.judges.pairwise import OptionalParts, PairwiseProtocol
 from bakeoff.judges.probability import gives_probabilities
 from bakeoff.judges.protocols import get_protocol
-from bakeoff.judges.templates import Template, TemplateSource, load_template
+from bakeoff.judges.templates import Template, TemplateSource, load_template, placeholder
 from bakeoff.models import Model, ModelLike
-from bakeoff.runs.asker import asker_for
+from bakeoff.runs.asker import Asker, asker_for
 from bakeoff.runs.default_judge import EMBEDDED, HOW_TO_NAME_A_JUDGE
 from bakeoff.runs.lists import as_list, distinct
 from bakeoff.runs.local_judge import is_local
+from bakeoff.runs.named import blamed_on
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judging import Judge
 
 Judges = ModelLike | Sequence[ModelLike] | None
 Protocols = str | PairwiseProtocol | Sequence[str | PairwiseProtocol] | None
-Criteria = str | Sequence[str] | None
+Criteria = str | PathLike[str] | Sequence[str | PathLike[str]] | None
+
+_FIELDS = ("prompt", "reference", "context")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +41,28 @@ class JudgeChoice:
         return bool(self.judge or self.protocol or self.template or self.criteria)
 
 
-def choose_criteria(given: Criteria, table: Table) -> tuple[Criterion, ...]:
-    criteria = tuple(dict.fromkeys(criterion_from(each) for each in as_list(given) if each))
-    for criterion in criteria:
+def choose_criteria(given: Criteria, table: Table, *, own_context: bool = False) -> tuple[Criterion, ...]:
+    """`own_context` says that a system may bring context, and other fields, of its own."""
+    criteria: dict[str, Criterion] = {}
+    for criterion in map(criterion_from, filter(None, as_list(given))):
+        if criteria.setdefault(criterion.name, criterion) != criterion:
+            raise InputError(f"Two criteria are named {criterion.name}. Give one rubric another `name`.")
         for name in criterion.needs:
-            if name in ("reference", "context") and not table.column(name):
+            if not (_has_column(table, name) or (own_context and name != "reference")):
                 raise InputError(
-                    f"--criteria {criterion.name} needs a `{name}` column, and {table.name} has none. "
-                    f"Add one, or name it with --column {name}=HEADER."
+                    f"--criteria {criterion.name} needs a `{name}` column, and {table.name} has none. Add one"
+                    + (f", or name it with --column {name}=HEADER." if name in _FIELDS else ".")
                 )
-    return criteria or (Criterion(),)
+    return tuple(criteria.values()) or (Criterion(),)
+
+
+def _has_column(table: Table, name: str) -> bool:
+    if name == "context":
+        return table.has_context
+    if name in _FIELDS:
+        return name == "prompt" or bool(table.column(name))
+    wanted = placeholder(name)
+    return any(placeholder(header) in (wanted, f"{wanted}_a") for header in table.columns)
 
 
 def choose_judges(choice: JudgeChoice, table: Table, options: JobOptions, *, generates: bool) -> list[Judge]:
@@ -55,7 +71,14 @@ def choose_judges(choice: JudgeChoice, table: Table, options: JobOptions, *, gen
     protocols: list[str | PairwiseProtocol | None] = as_list(choice.protocol) or [None]
     if choice and not given:
         raise InputError(f"--protocol, --template and --criteria need a judge. {HOW_TO_NAME_A_JUDGE}")
-    if (not given or EMBEDDED in given) and not table.column("reference"):
+    if len(given) == 1:
+        given *= len(protocols)
+    elif len(protocols) == 1:
+        protocols *= len(given)
+    if len(given) != len(protocols):
+        raise InputError("Give --protocol once for all judges, or once for each --judge, in the same order.")
+    askers = [asker_for(each, options) for each in given or [EMBEDDED]]
+    if any(asker.model.name == EMBEDDED for asker in askers) and not table.column("reference"):
         raise InputError(
             f"{table.name} has no `reference` column, and without one the embedded judge is no better than "
             f"chance. Add one with the right answers (or --column reference=HEADER), or use another judge.\n"
@@ -63,25 +86,18 @@ def choose_judges(choice: JudgeChoice, table: Table, options: JobOptions, *, gen
         )
     if not given:
         # Answers in the table are measured before the run. Those still to be written are checked one by one.
-        protocol = AgainstReference(refuses_long_answers=generates)
-        return [Judge(EMBEDDED, asker_for(EMBEDDED, options), protocol)]
-    if len(given) == 1:
-        given *= len(protocols)
-    elif len(protocols) == 1:
-        protocols *= len(given)
-    if len(given) != len(protocols):
-        raise InputError("Give --protocol once for all judges, or once for each --judge, in the same order.")
+        return [Judge(EMBEDDED, askers[0], AgainstReference(refuses_long_answers=generates))]
     template = None if choice.template is None else load_template(choice.template)
-    askers = [asker_for(each, options) for each in given]
     chosen = [
-        _protocol(asker.model, each, template, with_criteria=bool(choice.criteria))
+        _protocol(asker, each, template, with_criteria=bool(choice.criteria))
         for asker, each in zip(askers, protocols, strict=True)
     ]
-    models = [asker.model.name for asker in askers]
-    names = [
-        f"{name} ({each.name})" if models.count(name) > 1 and len({p.name for p in chosen}) > 1 else name
-        for name, each in zip(models, chosen, strict=True)
-    ]
+    names = [asker.name for asker in askers]
+    if len({each.name for each in chosen}) > 1:
+        names = [
+            f"{name} ({each.name})" if names.count(name) > 1 else name
+            for name, each in zip(names, chosen, strict=True)
+        ]
     return [Judge(*parts) for parts in zip(distinct(names), askers, chosen, strict=True)]
 
 
@@ -92,20 +108,29 @@ def _usual_protocol(model: Model) -> str:
 
 
 def _protocol(
-    model: Model, asked: str | PairwiseProtocol | None, template: Template | None, *, with_criteria: bool
+    asker: Asker, asked: str | PairwiseProtocol | None, template: Template | None, *, with_criteria: bool
 ) -> PairwiseProtocol:
+    """What the command asks for wins over what the config file says of a named judge."""
+    model, named = asker.model, asker.named
+    if named and named.protocol and not asked:
+        with blamed_on(named.config, named.name, "protocol"):
+            asked = get_protocol(named.protocol)
     protocol = get_protocol(asked or _usual_protocol(model), template, model.name)
+    if named and named.template and not template:
+        with blamed_on(named.config, named.name, "template"):
+            template = load_template(named.template)
+            protocol = get_protocol(protocol, template)
     parts = OptionalParts.of(protocol)
     if parts.task not in model.tasks or (protocol.name == "reference") != (model.name == EMBEDDED):
-        raise InputError(f"{model.name} cannot be asked with the {protocol.name} protocol. See --protocol.")
+        raise InputError(f"{asker.name} cannot be asked with the {protocol.name} protocol. See --protocol.")
     if parts.by_probability and not gives_probabilities(model):
         raise InputError(
-            f"{model.name} gives no token probabilities, which the {protocol.name} protocol reads. They come "
+            f"{asker.name} gives no token probabilities, which the {protocol.name} protocol reads. They come "
             "from local, hf:, ollama:, vllm: and hosts that speak OpenAI's chat API. Use --protocol default."
         )
     if with_criteria and "criteria" not in parts.uses:
         mend = "Add {{ criteria }} to the template." if template else "Use a protocol that has a prompt."
         raise InputError(
-            f"--criteria would not reach {model.name} under the {protocol.name} protocol. {mend}"
+            f"--criteria would not reach {asker.name} under the {protocol.name} protocol. {mend}"
         )
     return protocol
