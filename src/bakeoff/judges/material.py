@@ -101,7 +101,8 @@ def response_values(
         **{placeholder(name): _contained(value, sections) for name, value in response.fields.items()},
         "prompt": request_text(case, template),
         "reference": reference_text(case),
-        "context": _joined(case.context, sections.contain(response.context or "")) or _if_none_found(response),
+        "context": _joined(case.context, sections.contain(response.context or ""))
+        or _if_none_found(response),
         "response": sections.contain(transcript(steps) if steps else response.text),
         "transcripts": bool(steps),
     }

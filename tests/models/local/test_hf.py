@@ -218,3 +218,18 @@ def test_a_cached_model_opens_and_answers_offline(chat, monkeypatch):
     monkeypatch.setattr(hub.client().constants, "HF_HUB_OFFLINE", True)
     assert HubRuntime(CHAT).prepare() == online
     assert loaded(CHAT).run([ask(QUESTION, max_tokens=2)])[0].text == "The capital"
+
+
+def test_options_get_their_log_probabilities_whatever_shares_the_batch(chat, tokenizer):
+    texts = ["Is Paris in France? Reply Yes or No.", "Is ice hot?"]
+    *replies, written = chat.run([*(ask(text, options=("Yes", "No")) for text in texts), ask(QUESTION)])
+    for text, reply in zip(texts, replies, strict=True):
+        turn = [{"role": "user", "content": text}]
+        inputs = tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_tensors="pt")
+        with torch.inference_mode():
+            chances = chat._network.model(**inputs).logits[0, -1].log_softmax(-1)
+        spellings = [tokenizer.convert_tokens_to_ids([word, f"Ġ{word}"]) for word in ("Yes", "No")]
+        assert reply.values == pytest.approx(
+            [chances[ids].logsumexp(0).item() for ids in spellings], abs=1e-3
+        )
+    assert "Paris" in written.text

@@ -1,7 +1,9 @@
 import pytest
+from support.scripted import pairs
 from support.tiny_judge import tiny_judge
 
-from bakeoff.core import Cause, Image, Message
+import bakeoff
+from bakeoff.core import Cause, Image, InputError, Message
 from bakeoff.models.base import CallError, Request
 from bakeoff.models.local import judge, judge_weights, memory
 from bakeoff.models.local.judge import LocalRuntime
@@ -127,3 +129,24 @@ def test_a_gpu_that_does_not_work_leaves_the_cpu(tiny, monkeypatch, capsys):
     runtime.load()
     assert len(runtime.run([asking("x")])[0].values) == 2
     assert "runs on the CPU" in capsys.readouterr().err
+
+
+@pytest.fixture
+def as_local(tiny, monkeypatch):
+    monkeypatch.setattr(judge_weights, "converted", lambda **_: tiny[0])
+    monkeypatch.setattr(memory, "free_gigabytes", lambda: 8.0)
+
+
+def test_compare_estimates_its_time_judges_by_probability_and_states_the_limit(as_local, capsys):
+    result = bakeoff.compare(pairs("ab"), judge="local", criteria="Be brief.", stop_early=True)
+    judgments = [each for row in result.rows() for each in row.judgments]
+    assert ["log_odds" in each.fields for each in judgments] == [True] * 4
+    assert "not a release gate" in " ".join(str(result).split())
+    assert "The local judge has up to 2 cases to read" in capsys.readouterr().err
+
+
+def test_it_is_offered_with_its_size_and_a_dry_run_fetches_nothing(monkeypatch):
+    monkeypatch.setattr(judge_weights, "converted", lambda **_: pytest.fail("It downloaded."))
+    with pytest.raises(InputError, match=r"--judge local .* 5\.1 GB"):
+        bakeoff.compare(pairs("ab"))
+    assert bakeoff.compare(pairs("ab"), judge="local", dry_run=True).to_dict()["dry_run"]

@@ -11,7 +11,7 @@ from bakeoff.judges.criteria import criterion_from
 from bakeoff.judges.pairwise import OptionalParts, PairwiseProtocol
 from bakeoff.judges.probability import gives_probabilities
 from bakeoff.judges.protocols import get_protocol
-from bakeoff.judges.templates import Template, TemplateSource, load_template, placeholder
+from bakeoff.judges.templates import Template, TemplateSource, load_template
 from bakeoff.models import Model, ModelLike
 from bakeoff.runs.asker import Asker, asker_for
 from bakeoff.runs.default_judge import EMBEDDED, HOW_TO_NAME_A_JUDGE
@@ -25,7 +25,7 @@ Judges = ModelLike | Sequence[ModelLike] | None
 Protocols = str | PairwiseProtocol | Sequence[str | PairwiseProtocol] | None
 Criteria = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
-_FIELDS = ("prompt", "reference", "context")
+_FIELDS = ("reference", "context")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +57,7 @@ def choose_criteria(given: Criteria, table: Table, *, own_context: bool = False)
 
 
 def _has_column(table: Table, name: str) -> bool:
-    if name == "context":
-        return table.has_context
-    if name in _FIELDS:
-        return name == "prompt" or bool(table.column(name))
-    wanted = placeholder(name)
-    return any(placeholder(header) in (wanted, f"{wanted}_a") for header in table.columns)
+    return name == "prompt" or bool(table.column(name) or table.column(f"{name}_a"))
 
 
 def choose_judges(choice: JudgeChoice, table: Table, options: JobOptions, *, generates: bool) -> list[Judge]:
