@@ -45,7 +45,8 @@ class PairwiseSetup:
         check_samples(systems.values(), self._samples)
         generates = any(system.model for system in systems.values())
         judges = choose_judges(choice, table, options, generates=generates)
-        self.criteria = choose_criteria(choice.criteria, table)
+        own_context = any(system.may_bring_context for system in systems.values())
+        self.criteria = choose_criteria(choice.criteria, table, own_context=own_context)
         self.panels = [[replace(judge, criterion=each) for judge in judges] for each in self.criteria]
         """The judges, once for each criterion."""
         self._refuses_long_answers = generates and not choice.judge
