@@ -30,7 +30,7 @@ def test_one_row_copied_passes_no_gate_early_or_not():
     for stop_early in (False, True):
         result = bakeoff.compare(pairs("b") * 100, judge=fair, gate="better", stop_early=stop_early)
         assert (result.exit_status, result.to_dict()["winner"]) == (1, None)
-        assert "1 independent" in " ".join(str(result).split())
+        assert "100 cases form 1 group" in " ".join(str(result).split())
 
 
 def test_a_group_column_overrides_the_content():
