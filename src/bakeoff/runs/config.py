@@ -165,7 +165,7 @@ def _other_key(key: str, kind: type[_Entry]) -> str:
     if kind is ServiceEntry and key in ModelEntry.model_fields:
         return "What a service is sent goes in its `body`."
     known = {*kind.model_fields, "model", "url"}
-    if kind is ModelEntry and not get_close_matches(key.lower(), known, cutoff=0.7):
+    if kind is ModelEntry and not get_close_matches(key.lower(), known, cutoff=0.8):
         return f"A model's own settings go in `params`: params = {{ {key} = ... }}. {suggestion('', known)}"
     return suggestion(key, known)
 

@@ -1,0 +1,32 @@
+"""The flags that each job's command takes, for `run` to take them too."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import Parameter, signature
+from typing import get_args, get_origin
+
+JOBS = tuple(
+    job
+    for job in ("compare", "rank", "score", "grade", "audit", "tune")
+    if find_spec(f"bakeoff.cli.commands.{job}")
+)
+
+
+def command_of(job: str) -> Callable[..., None]:
+    command: Callable[..., None] = import_module(f"bakeoff.cli.commands.{job}").command
+    return command
+
+
+def flags_of(job: str) -> Mapping[str, Parameter]:
+    """The first is its table."""
+    return signature(command_of(job)).parameters
+
+
+def kind_of(flag: Parameter) -> object:
+    return get_args(flag.annotation)[0]
+
+
+def takes_several(flag: Parameter) -> bool:
+    kind = kind_of(flag)
+    return list in map(get_origin, (kind, *get_args(kind)))
