@@ -1,5 +1,6 @@
 """Whole processes, under faults of the server, the disk and the workspace."""
 
+import asyncio
 import json
 import random
 import sqlite3
@@ -84,6 +85,16 @@ def test_two_processes_share_a_workspace():
     with WireServer(fair) as server:
         processes = [subprocess.Popen(command(server), stdout=subprocess.PIPE) for _ in range(2)]
         assert [json.loads(each.communicate()[0])["wins_a"] for each in processes] == [50, 50]
+    assert len(server.calls) == 200
+
+
+def test_two_runs_in_one_process_pay_for_each_call_once():
+    async def both(judge):
+        return await asyncio.gather(*(bakeoff.acompare(pairs("ab" * 20), judge=judge) for _ in range(2)))
+
+    with WireServer(fair) as server:
+        results = asyncio.run(both(server.spec()))
+    assert ([each.to_dict()["wins_a"] for each in results], len(server.calls)) == ([20, 20], 80)
 
 
 def test_a_full_disk_gives_a_message_and_keeps_what_was_stored():

@@ -8,6 +8,15 @@ from support import wire_formats
 from support.wire import RESET, Fault, WireServer
 
 EXPIRED = object()
+QUEUE_FULL = {
+    "object": "list",
+    "data": [
+        {
+            "code": "token_limit_exceeded",
+            "message": "Enqueued token limit reached. Limit: 90,000 enqueued tokens.",
+        }
+    ],
+}
 
 
 class BatchServer(WireServer):
@@ -19,6 +28,8 @@ class BatchServer(WireServer):
         self.held = False
         self.drops_answers = 0
         """How many submissions to accept and not answer."""
+        self.queue_limit = None
+        """The most calls that OpenAI's unfinished batches may hold."""
         self._files = {}
 
     def route(self, method, path, headers, raw):
@@ -42,18 +53,25 @@ class BatchServer(WireServer):
                     else Fault(404, {"error": {"message": "gone"}})
                 )
             case "GET", (["files", name, "content"] | ["batches", name, "results"]):
+                self.batches[name]["seen"] = True
                 return Fault(200, "\n".join(map(json.dumps, reversed(self.batches[name]["results"]))))
         return super().route(method, path, headers, raw)
 
     def _create(self, dialect, body, headers):
         entries = body["requests"] if dialect == "anthropic" else self._files[body["input_file_id"]]
         name = f"batch-{len(self.batches)}"
-        results = [self._result(dialect, entry, headers) for entry in entries]
+        queued = len(entries) + sum(
+            len(each["results"]) for each in self.batches.values() if not each["seen"]
+        )
+        too_many = self.queue_limit is not None and queued > self.queue_limit
+        results = [] if too_many else [self._result(dialect, entry, headers) for entry in entries]
         self.batches[name] = {
             "dialect": dialect,
             "results": results,
             "metadata": body.get("metadata"),
             "at": time.time(),
+            "too_many": too_many,
+            "seen": False,
         }
         self.drops_answers -= 1
         return RESET if self.drops_answers >= 0 else Fault(200, self._shown(name))
@@ -83,10 +101,10 @@ class BatchServer(WireServer):
         batch = self.batches[name]
         if batch["dialect"] == "openai":
             status = "in_progress" if self.held else "completed"
+            ending = {"status": "failed", "errors": QUEUE_FULL}
             return {
                 "id": name,
-                "status": status,
-                "output_file_id": name,
+                **(ending if batch["too_many"] else {"status": status, "output_file_id": name}),
                 "metadata": batch["metadata"],
                 "created_at": int(batch["at"]),
             }

@@ -27,6 +27,17 @@ def model_of(spec):
     return getattr(module, registry._BUILT_IN[spec.provider])(spec)
 
 
+def with_engine(model, work, **settings):
+    """What `await work(engine, model)` gives."""
+
+    async def run():
+        with Workspace(create=True) as workspace:
+            async with Engine(workspace, EngineSettings(**settings)).using([model]) as engine:
+                return await work(engine, model)
+
+    return asyncio.run(run())
+
+
 def through_engine(*calls, **settings):
     """The Reply or Failure of each (model, text), asked in turn in one run."""
 

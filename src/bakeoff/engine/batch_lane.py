@@ -1,182 +1,171 @@
-"""A lane whose calls are gathered into a provider's batches. A batch outlives the process that sent it."""
+"""A lane whose calls are gathered into a provider's batches."""
 
 import asyncio
-import secrets
-import sys
-import time
-from collections.abc import Coroutine
-from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-from bakeoff.core import Cause
-from bakeoff.core.text import count
+from bakeoff.core import Cause, Failure
+from bakeoff.engine.batches import Batches, is_queue_full
+from bakeoff.engine.claiming import tell
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.lane import Lane
-from bakeoff.engine.meter import Meter
+from bakeoff.engine.meter import Meter, Tab
 from bakeoff.engine.settings import EngineSettings
-from bakeoff.engine.stored import to_store
+from bakeoff.engine.stored import restore
 from bakeoff.models.base import CallError, Reply, Request
-from bakeoff.models.providers.batch_api import PRICE_SHARE, BatchApi, Results
+from bakeoff.models.providers.batch_api import PRICE_SHARE, Results
 from bakeoff.store import Workspace
 from bakeoff.store.batches import Batch
 
 CALLS_IN_FLIGHT = 100_000
 QUIET_SECONDS = 1.0
 """A batch is sent once no call has joined it for this long."""
-FIRST_POLL, LONGEST_POLL = 1.0, 60.0
-ATTEMPTS = 8
-_PASSING = (Cause.SERVER, Cause.CONNECTION, Cause.TIMEOUT, Cause.RATE_LIMIT)
+FIRST_POLL = 1.0
+MOST_SCOUTS = 3
 _NOT_ANSWERED = CallError(Cause.SERVER, "The batch ended with no reply to this call.")
 
+Entries = dict[bytes, bytes]
 
-@dataclass
-class _Gathering:
-    entries: dict[bytes, bytes] = field(default_factory=dict)
-    size: int = 0
+
+@dataclass(frozen=True, slots=True)
+class _Waiting:
+    request: Request
+    outcome: asyncio.Future[Reply | Exception]
+    replies_before: int
+    """Those that were stored for its key, and of no use."""
 
 
 class BatchLane(Lane):
     price_share = PRICE_SHARE
-    is_timed = False
+    in_batches = True
 
     def __init__(
         self,
-        api: BatchApi,
+        batches: Batches,
         workspace: Workspace,
         identity: str,
         settings: EngineSettings,
         meter: Meter,
         halt: Halt,
     ) -> None:
-        super().__init__(api.model, identity, replace(settings, concurrency=CALLS_IN_FLIGHT), meter, halt)
+        self._api = batches.api
+        super().__init__(
+            self._api.model, identity, replace(settings, concurrency=CALLS_IN_FLIGHT), meter, halt
+        )
         self._timeout = None
-        self._api, self._workspace = api, workspace
-        self._gathering: dict[str, _Gathering] = {}
-        self._waiting: dict[bytes, asyncio.Future[Reply | Exception]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._sent_before = {key: batch for batch in workspace.batches.open(identity) for key in batch.keys}
-        """By key, an earlier run's batch that holds the call."""
-        self._collecting: set[str] = set()
+        self._direct = Lane(self._api.model, identity, settings, meter, halt)
+        self._scouts_left = MOST_SCOUTS if self._api.may_refuse_greedy else 0
+        self._batches, self._workspace = batches, workspace
+        self._gathering: dict[str, Entries] = {}
+        self._waiting: dict[bytes, _Waiting] = {}
+        self._senders: set[asyncio.Task[None]] = set()
+
+    def _needs_scout(self, request: Request) -> bool:
+        """A refused temperature would otherwise show only after a whole round, which can take a day."""
+        return bool(self._scouts_left) and request.prefer_greedy and self._api.model.may_refuse_greedy
+
+    async def _scout(self, key: bytes, request: Request, fallback: Request | None) -> Reply | Failure:
+        return await self._direct.send(key, request, fallback)
 
     def keep(self, workspace: Workspace, key: bytes, reply: Reply) -> None:
-        """It was stored with the rest of its batch."""
+        if reply.seconds is not None:  # a scout's; any other was stored with the rest of its batch
+            super().keep(workspace, key, reply)
 
-    async def _exchange(self, key: bytes, request: Request) -> Reply:
-        return await self._api.model.call(request, partial(self._join, key))
+    async def aclose(self) -> None:
+        for task in self._senders:
+            task.cancel()
+        await asyncio.gather(*self._senders, return_exceptions=True)
+
+    async def _exchange(self, key: bytes, request: Request, tab: Tab) -> Reply:
+        return await self._api.model.call(request, partial(self._join, key), tab.renew)
 
     async def _join(self, key: bytes, request: Request) -> Reply:
-        self._waiting[key] = asyncio.get_running_loop().create_future()
-        self._place(key, request)
-        outcome = await self._waiting[key]
+        future = asyncio.get_running_loop().create_future()
+        self._waiting[key] = _Waiting(request, future, len(self._workspace.calls.replies(key)))
+        self._gather(key)
+        outcome: Reply | Exception = await future
         if isinstance(outcome, Exception):
             raise copy(outcome)  # many calls share it, and each would lengthen its traceback
         return outcome
 
-    def _place(self, key: bytes, request: Request) -> None:
-        if earlier := self._sent_before.get(key):
-            if earlier.name not in self._collecting:
-                self._collecting.add(earlier.name)
-                self._start(self._see_through(earlier, None))
-            return
-        kind, entry = self._api.entry(key.hex(), request)
-        group = self._gathering.get(kind)
-        if (
-            not group
-            or len(group.entries) >= self._api.most_calls
-            or group.size + len(entry) > self._api.most_bytes
-        ):
-            group = self._gathering[kind] = _Gathering()
-            self._start(self._send_when_quiet(kind, group))
-        group.entries[key] = entry
-        group.size += len(entry) + 1
+    def _gather(self, key: bytes) -> None:
+        kind, entry = self._api.entry(key.hex(), self._waiting[key].request)
+        if kind not in self._gathering:
+            self._gathering[kind] = {}
+            self._senders.add(task := asyncio.create_task(self._send_when_quiet(kind)))
+            task.add_done_callback(self._senders.discard)
+        self._gathering[kind][key] = entry
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-
-    async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    async def _send_when_quiet(self, kind: str, group: _Gathering) -> None:
-        seen = 0
-        while seen < len(group.entries):
-            seen = len(group.entries)
+    async def _send_when_quiet(self, kind: str) -> None:
+        entries, seen = self._gathering[kind], 0
+        while seen < len(entries):
+            seen = len(entries)
             await asyncio.sleep(QUIET_SECONDS)
-        if self._gathering.get(kind) is group:
-            del self._gathering[kind]
-        batch = Batch(
-            f"bakeoff-{secrets.token_hex(8)}", self.identity, kind, time.time(), list(group.entries)
-        )
-        await self._see_through(batch, group)
+        del self._gathering[kind]
+        while entries:
+            while self._batches.in_turn and self._batches.running:
+                await asyncio.wait(self._batches.running)
+            self._batches.start(self._see_through(kind, self._take_batch(entries)))
 
-    async def _see_through(self, batch: Batch, group: _Gathering | None) -> None:
-        """`group` is None for an earlier run's batch."""
-        outcome: Results | CallError | Exception
+    def _take_batch(self, entries: Entries) -> Entries:
+        keys, size = [], 0
+        for key, entry in entries.items():
+            size += len(entry) + 1
+            if keys and (len(keys) >= self._batches.most_calls or size > self._api.most_bytes):
+                break
+            keys.append(key)
+        return {key: entries.pop(key) for key in keys}
+
+    async def _see_through(self, kind: str, entries: Entries) -> None:
+        keys = list(entries)
+        is_smallest = self._batches.in_turn and len(keys) == 1
         try:
-            outcome = await self._collect(batch, group)
-            replies = outcome.items() if isinstance(outcome, dict) else ()
-            own = {key.hex(): key for key in batch.keys}
-            paid = [
-                (own[name], to_store(each))
-                for name, each in replies
-                if name in own and isinstance(each, Reply)
-            ]
-            self._workspace.batches.close(batch, paid)
-        except CallError as error:
-            # It stays open in the workspace. Trying its calls again now could pay for them twice.
-            cause = error.cause if error.cause in (Cause.AUTH, Cause.QUOTA) else Cause.SETUP
-            outcome = CallError(
-                cause, f"The batch API failed, and any batch that was sent is kept. {error.message}"
-            )
+            async with self._batches.sending_alone():
+                others = self._leave_out_what_others_sent(entries)
+                sent = await self._batches.submit(kind, entries) if entries else None
+            own = list(entries)
+            entries.clear()
+            outcome = await self._batches.results(sent) if isinstance(sent, Batch) else sent or {}
+            for batch in others.values():
+                if error := await self._batches.collect(batch):
+                    raise error
         except Exception as error:  # such as a full disk: the calls that wait must not wait for ever
-            outcome = error
-        for key in batch.keys:
-            self._sent_before.pop(key, None)
+            self._deliver(keys, error)
+            return
+        if not is_queue_full(outcome):
+            self._deliver(own, outcome)
+        elif is_smallest:
+            self._deliver(own, CallError(Cause.QUOTA, f"Its queue of batches is full. {outcome}"))
+        else:
+            tell("That was more than the provider lets wait at once, so it goes in smaller batches, in turn.")
+        for key in keys:
+            if key in self._waiting and not self._deliver_stored(key):
+                self._gather(key)
+
+    def _leave_out_what_others_sent(self, entries: Entries) -> dict[str, Batch]:
+        """Gives, by name, the open batches that hold any of them."""
+        self._batches.look_for_others()
+        others = {}
+        for key in list(entries):
+            if batch := self._batches.holding([key]):
+                others[batch.name] = batch
+            if batch or self._new_reply(key):
+                del entries[key]
+        return others
+
+    def _new_reply(self, key: bytes) -> Reply | None:
+        """One that another command has stored since the call was gathered."""
+        replies = self._workspace.calls.replies(key)
+        return restore(replies[-1]) if len(replies) > self._waiting[key].replies_before else None
+
+    def _deliver_stored(self, key: bytes) -> bool:
+        if reply := self._new_reply(key):
+            self._deliver([key], {key.hex(): reply})
+        return reply is not None
+
+    def _deliver(self, keys: list[bytes], outcome: Results | Exception) -> None:
+        for key in keys:
             result = outcome.get(key.hex(), _NOT_ANSWERED) if isinstance(outcome, dict) else outcome
-            if (waiting := self._waiting.pop(key, None)) and not waiting.done():
-                waiting.set_result(result)
-
-    async def _collect(self, batch: Batch, group: _Gathering | None) -> Results | CallError:
-        if group:
-            self._workspace.batches.save(batch)
-        pause, errors, may_exist = FIRST_POLL, 0, group is None
-        while True:
-            try:
-                if batch.id is None:
-                    may_exist, looks = True, may_exist
-                    if not await self._get_id(batch, group, looks):
-                        return {}
-                assert batch.id
-                if (results := await self._api.results(batch.id, batch.kind)) is not None:
-                    return results
-                errors = 0
-            except CallError as error:
-                if batch.id and error.message.startswith("HTTP 404"):  # the provider no longer keeps it
-                    return {}
-                errors += 1
-                if error.cause not in _PASSING or errors >= ATTEMPTS:
-                    raise
-            await asyncio.sleep(pause)
-            pause = min(LONGEST_POLL, 1.5 * pause)
-
-    async def _get_id(self, batch: Batch, group: _Gathering | None, may_exist: bool) -> bool:
-        if may_exist:
-            batch.id = await self._api.find(
-                batch.name, len(batch.keys), batch.created, self._workspace.batches.ids()
-            )
-        if batch.id is None and group:
-            batch.id = await self._api.submit(batch.name, batch.kind, list(group.entries.values()))
-            group.entries.clear()
-            with suppress(OSError):
-                sent = f"Sent {count(len(batch.keys), 'call')} as {batch.id!a}."
-                print(
-                    f"{sent} It can take a day: you may stop, and run the same command later.",
-                    file=sys.stderr,
-                )
-        self._workspace.batches.save(batch)
-        return batch.id is not None
+            if not (future := self._waiting.pop(key).outcome).done():
+                future.set_result(result)

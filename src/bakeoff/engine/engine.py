@@ -1,14 +1,14 @@
 """Asking a model something once: from the workspace if it is there, and into the workspace if not."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
-from itertools import chain
-from typing import Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 from uuid import uuid4
 
 from bakeoff.core import Cause, Failure, InputError, Usage, WorkspaceError
+from bakeoff.engine.claiming import Claimant
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.keys import call_key, other_keys
 from bakeoff.engine.lane import Lane
@@ -19,6 +19,10 @@ from bakeoff.engine.stored import restore, usage_of
 from bakeoff.models.base import CallError, HasSource, Model, Reply, Request
 from bakeoff.models.providers.remote import CONTEXT_FULL, RemoteModel
 from bakeoff.store import Workspace
+from bakeoff.store.claims import Claims
+
+if TYPE_CHECKING:
+    from bakeoff.engine.batches import Batches
 
 T = TypeVar("T")
 
@@ -29,6 +33,30 @@ ROOM_IF_UNCOUNTED = 16_384
 _FEWEST_TOKENS_OF_A_DEFAULT_LIMIT = 256
 
 
+@dataclass(slots=True)
+class _Call(Generic[T]):
+    lane: Lane
+    request: Request
+    read: Callable[[Reply], T | Failure]
+    repeat: int
+    side: str
+    other_sides: Sequence[str]
+    usage: Usage
+    key: bytes
+    roomier: Request | None = None
+    """What to send in its place, since a reply has been cut off."""
+
+    def keys(self) -> Iterator[bytes]:
+        yield self.key
+        yield from other_keys(self.lane.identity, self.request, self.repeat, self.side, self.other_sides)
+
+    def outcome(self, reply: Reply) -> T | Failure:
+        outcome = _interpret(reply, self.request, self.read)
+        if isinstance(outcome, Failure):
+            self.roomier = self.roomier or _with_more_room(self.request, reply)
+        return outcome
+
+
 class Engine:
     def __init__(self, workspace: Workspace, settings: EngineSettings) -> None:
         self._workspace = workspace
@@ -37,6 +65,8 @@ class Engine:
         self._in_flight: dict[bytes, asyncio.Event] = {}
         self._used_keys: list[bytes] = []
         self.halt = Halt()
+        self._claimant = Claimant(Claims(workspace.home), self.halt)
+        self._batches: dict[Lane, Batches] = {}
         self.meter = Meter(settings, self.halt)
         self.plan = Plan() if settings.dry_run else None
 
@@ -53,7 +83,7 @@ class Engine:
                 identity = await self._identify(model) or f"this run only: {uuid4()}"
                 lane = self._shared_lane(model, identity)
                 if lane is None:
-                    lane = self._lane(model, identity)
+                    lane = self._lane(model, identity, closing)
                     closing.push_async_callback(lane.aclose)
                 self._lanes[handle] = lane
             yield self
@@ -99,15 +129,23 @@ class Engine:
             if not self.plan:
                 closing.enter_context(on_ray(local, self._settings.ray))
 
-    def _lane(self, model: Model, identity: str) -> Lane:
+    def _lane(self, model: Model, identity: str, closing: AsyncExitStack) -> Lane:
         shared = (identity, self._settings, self.meter, self.halt)
-        if self._settings.batch:
-            from bakeoff.engine.batch_lane import BatchLane
-            from bakeoff.models.providers.batch_api import batch_api
+        in_batches = self._settings.batch
+        if not (in_batches or self._workspace.batches.open(identity)):
+            return Lane(model, *shared)
+        from bakeoff.engine import batch_lane
+        from bakeoff.engine.batches import Batches
+        from bakeoff.models.providers.batch_api import batch_api
 
-            if api := batch_api(model):
-                return BatchLane(api, self._workspace, *shared)
-        return Lane(model, *shared)
+        if not (api := batch_api(model)):
+            return Lane(model, *shared)
+        first_poll = batch_lane.FIRST_POLL if in_batches else None
+        batches = Batches(api, self._workspace, identity, self._claimant, first_poll)
+        closing.push_async_callback(batches.aclose)
+        lane = batch_lane.BatchLane(batches, self._workspace, *shared) if in_batches else Lane(model, *shared)
+        self._batches[lane] = batches
+        return lane
 
     async def _identify(self, model: Model) -> str | None:
         try:
@@ -147,44 +185,57 @@ class Engine:
         key = call_key(lane.identity, request, repeat, side)
         while twin := self._in_flight.get(key):
             await twin.wait()
-        usage = usage or Usage()
-        roomier = None
-        others = other_keys(lane.identity, request, repeat, side, other_sides)
-        for each in chain((key,), others):
-            for stored in self._workspace.calls.replies(each):
-                reply = restore(stored)
-                outcome = _interpret(reply, request, read)
-                if not isinstance(outcome, Failure):
-                    took = usage_of(reply)
-                    usage.add(took)
-                    self.meter.reused.add(took)
-                    lane.has_worked = True
-                    self._used_keys.append(each)
-                    return outcome
-                roomier = roomier or _with_more_room(request, reply)
+        call = _Call(lane, request, read, repeat, side, other_sides, usage or Usage(), key)
+        if found := self._reuse(call, call.keys()):
+            return found[0]
+        batches = self._batches.get(lane)
+        batch = batches.holding(call.keys()) if batches else None
         if self.plan:
-            self.plan.add(lane.model, request, lane.price_share, certain=certain)
+            self.plan.add(lane.model, request, lane.price_share, certain=certain and not batch)
             return Failure(Cause.NOT_RUN, "A dry run makes no call.")
         self._in_flight[key] = asyncio.Event()
         try:
-            return await self._call(lane, key, request, roomier, read, usage)
+            if batches and batch:
+                if error := await batches.collect(batch):
+                    self.halt.stop(error.cause, f"{model.name}: {error.message}")
+                    return self.halt.refuse()
+                if found := self._reuse(call, call.keys()):
+                    return found[0]
+            # Batches are claimed whole: 100,000 single locks would be slow.
+            return await (self._make(call) if lane.in_batches else self._make_claimed(call))
         finally:
             self._in_flight.pop(key).set()
 
-    async def _call(
-        self,
-        lane: Lane,
-        key: bytes,
-        request: Request,
-        roomier: Request | None,
-        read: Callable[[Reply], T | Failure],
-        usage: Usage,
-    ) -> T | Failure:
+    def _reuse(self, call: _Call[T], keys: Iterable[bytes]) -> tuple[T] | None:
+        for key in keys:
+            for stored in self._workspace.calls.replies(key):
+                reply = restore(stored)
+                outcome = call.outcome(reply)
+                if not isinstance(outcome, Failure):
+                    took = usage_of(reply)
+                    call.usage.add(took)
+                    self.meter.reused.add(took)
+                    call.lane.health.reused()
+                    self._used_keys.append(key)
+                    return (outcome,)
+        return None
+
+    async def _make_claimed(self, call: _Call[T]) -> T | Failure:
+        """Another command may be making the same call, or may just have made it."""
+        if self.halt or not await self._claimant.take(call.key):
+            return self.halt.refuse()
+        try:
+            found = self._reuse(call, [call.key])
+            return found[0] if found else await self._make(call)
+        finally:
+            self._claimant.release(call.key)
+
+    async def _make(self, call: _Call[T]) -> T | Failure:
+        lane, key = call.lane, call.key
         for _ in range(REPLIES_PER_RUN):
-            sent = await (lane.send(key, roomier, fallback=request) if roomier else lane.send(key, request))
-            if isinstance(sent, Failure):
-                return sent
-            reply = sent
+            reply = await lane.send(key, call.roomier or call.request, call.roomier and call.request)
+            if isinstance(reply, Failure):
+                return reply
             try:
                 lane.keep(self._workspace, key, reply)
             except WorkspaceError as error:
@@ -193,11 +244,13 @@ class Engine:
             self._used_keys.append(key)
             took = usage_of(reply)
             self.meter.fresh.add(took)
-            usage.add(took)
-            outcome = _interpret(reply, request, read)
-            if not isinstance(outcome, Failure) or outcome.cause in (Cause.REFUSAL, Cause.TOO_LONG):
+            call.usage.add(took)
+            outcome = call.outcome(reply)
+            if not isinstance(outcome, Failure):
                 break
-            roomier = roomier or _with_more_room(request, reply)
+            if outcome.cause in (Cause.REFUSAL, Cause.TOO_LONG):
+                lane.turned_down(outcome)
+                break
         return outcome
 
 

@@ -1,14 +1,17 @@
 """What a run has spent, and the hard caps on it."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from bakeoff.core import InputError, Usage
+from bakeoff.core import Cause, InputError, Usage
 from bakeoff.core.spending import Calls, Cost, Spending, Tokens
 from bakeoff.core.text import count
 from bakeoff.engine.halt import Halt
+from bakeoff.engine.plan import text_bytes, tool_bytes
 from bakeoff.engine.settings import EngineSettings
-from bakeoff.models.base import Model, Request
+from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.models.providers.remote import RemoteModel
+from bakeoff.store.codec import encode
 
 ROOM_UNDER_A_BUDGET = 4096
 """A reply of any length could cost anything, so under a budget every request has a limit."""
@@ -22,27 +25,37 @@ class Meter:
         self._max_calls = settings.max_calls
         self._halt = halt
         self.fresh = Usage()
+        """With the tokens and cost, but not the number, of errors that were billed."""
         self.reused = Usage()
         self._sent = 0
         self._in_flight = 0
         self._committed = 0.0
         """Dollars spent, plus the most that the calls in flight can cost."""
+        self._unknown_costs = 0
         self._settled = asyncio.Event()
 
     def check_priced(self, model: Model) -> None:
-        if self._budget is not None and model.price(1, 1) is None:
+        if self._budget is None:
+            return
+        if model.price(1, 1) is None:
             raise InputError(
-                f"--budget cannot be kept: the price of {model.name} is unknown. Use --max-calls instead."
+                f"--budget cannot be kept: the price of {model.name} is unknown. Use --max-calls instead, "
+                "or give the model a price in bakeoff.toml."
+            )
+        if (_own_limit(model) or 0) < 0 and model.price(0, 1):
+            raise InputError(
+                f"--budget cannot be kept: the params of {model.name} allow a reply of any length."
             )
 
-    def bounded(self, model: Model, request: Request) -> Request:
-        if self._budget is None or request.max_tokens is not None or not model.price(0, 1):
-            return request
-        return replace(request, max_tokens=ROOM_UNDER_A_BUDGET)
+    def tab(self, model: Model, request: Request, price_share: float) -> "Tab":
+        if self._budget is None:
+            return Tab(self, model, request, price_share, 0.0)
+        if request.max_tokens is None and model.price(0, 1):
+            request = replace(request, max_tokens=ROOM_UNDER_A_BUDGET)
+        return Tab(self, model, request, price_share, price_share * _worst_cost(model, request))
 
-    async def reserve(self, model: Model, request: Request, price_share: float) -> float | None:
-        """Set aside the most that a call can cost. None if it must not be made."""
-        worst = 0.0 if self._budget is None else price_share * _worst_cost(model, request)
+    async def reserve(self, worst: float) -> bool:
+        """Set aside the most that a call can cost. False if it must not be made."""
         while not self._halt:
             if self._max_calls is not None and self._sent >= self._max_calls:
                 self._halt.stop("max_calls", f"It reached its cap of {count(self._max_calls, 'call')}.")
@@ -50,22 +63,29 @@ class Meter:
                 self._sent += 1
                 self._in_flight += 1
                 self._committed += worst
-                return worst
+                return True
             elif self._in_flight:
                 self._settled.clear()
                 await self._settled.wait()
             else:
-                self._halt.stop(
-                    "budget",
-                    f"The next call could cost up to ${worst:.4f}, which is more than is left of the "
-                    f"budget of ${self._budget:g}.",
-                )
-        return None
+                self._halt.stop("budget", self._over_budget(worst))
+        return False
+
+    def _over_budget(self, worst: float) -> str:
+        message = (
+            f"The next call could cost up to ${worst:.4f}, which is more than is left of the "
+            f"budget of ${self._budget:g}."
+        )
+        if not self._unknown_costs:
+            return message
+        return f"{message} For {count(self._unknown_costs, 'call')} of unknown cost, the most was counted."
 
     def settle(self, reserved: float, cost: float | None) -> None:
         """End a reservation. A call whose cost is unknown counts at its worst."""
         self._in_flight -= 1
-        if cost is not None:
+        if cost is None:
+            self._unknown_costs += 1
+        else:
             self._committed += cost - reserved
         self._settled.set()
 
@@ -78,10 +98,60 @@ class Meter:
         )
 
 
+@dataclass(slots=True)
+class Tab:
+    """One attempt's claim on the caps."""
+
+    meter: Meter
+    model: Model
+    request: Request
+    """As it must be sent, for `worst` to hold."""
+    price_share: float
+    worst: float
+    is_open: bool = False
+
+    async def open(self) -> bool:
+        self.is_open = await self.meter.reserve(self.worst)
+        return self.is_open
+
+    async def renew(self, error: CallError) -> bool:
+        """Sending the request again in another form is another call."""
+        self.close(error)
+        return await self.open()
+
+    def close(self, outcome: Reply | CallError | None) -> None:
+        """None stands for a call that was abandoned."""
+        if not self.is_open:
+            return
+        self.is_open = False
+        cost = None
+        if isinstance(outcome, CallError):
+            cost = self._charge(outcome)
+        elif outcome and (outcome.input_tokens or outcome.cost):
+            cost = outcome.cost
+        self.meter.settle(self.worst, cost)
+
+    def _charge(self, error: CallError) -> float | None:
+        usage = error.usage
+        if usage is None:
+            return None if error.cause in (Cause.TIMEOUT, Cause.CONNECTION) else 0.0
+        cost = usage.cost
+        if cost is None and (usage.input_tokens or usage.output_tokens):
+            cost = self.model.price(usage.input_tokens, usage.output_tokens)
+            cost = cost and cost * self.price_share
+        if cost or usage.input_tokens or usage.output_tokens:
+            self.meter.fresh.add(Usage(0, usage.input_tokens, usage.output_tokens, cost))
+        return cost
+
+
+def _own_limit(model: Model) -> int | None:
+    return model.params.limit if isinstance(model, RemoteModel) else None
+
+
 def _worst_cost(model: Model, request: Request) -> float:
     # No tokenizer makes more than one token of a byte.
-    most_input = _MOST_TOKENS_OF_FRAMING + sum(
-        len(message.content.encode()) + _MOST_TOKENS_PER_IMAGE * len(message.images)
-        for message in request.messages
+    most_input = _MOST_TOKENS_OF_FRAMING + tool_bytes(request) + len(encode(request.schema))
+    most_input += sum(
+        text_bytes(each) + _MOST_TOKENS_PER_IMAGE * len(each.images) for each in request.messages
     )
-    return model.price(most_input, request.max_tokens or 0) or 0.0
+    return model.price(most_input, max(0, _own_limit(model) or request.max_tokens or 0)) or 0.0

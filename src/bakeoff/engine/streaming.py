@@ -2,10 +2,23 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 T = TypeVar("T")
+
+_case: ContextVar[object] = ContextVar("case")
+
+
+def begin_case() -> None:
+    """From here on, the calls of this task and of those that it starts are for one new case."""
+    _case.set(object())
+
+
+def current_case() -> object:
+    """A call that is made for no case counts as one of its own."""
+    return _case.get(None) or object()
 
 
 async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -23,6 +36,7 @@ async def for_each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]
 
     async def worker() -> None:
         for item in remaining:
+            begin_case()
             await work(item)
             await asyncio.sleep(0)  # cached work never waits, and would starve progress and Ctrl-C
 

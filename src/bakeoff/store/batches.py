@@ -35,6 +35,8 @@ class Batches:
     def close(self, batch: Batch, replies: Iterable[tuple[bytes, StoredReply]]) -> None:
         """Store its replies, all or none. The id stays, so that it is not taken for a lost batch's."""
         with self._database.transaction():
+            if self._database.run("SELECT 1 FROM batches WHERE name = ? AND keys IS NULL", (batch.name,)):
+                return  # another command has collected it
             for key, reply in replies:
                 Calls(self._database).add(key, reply)
             self._database.run("UPDATE batches SET keys = NULL WHERE name = ?", (batch.name,))
@@ -46,6 +48,10 @@ class Batches:
         return [
             Batch(name, model, kind, created, _split(keys), id) for name, kind, created, id, keys in found
         ]
+
+    def id_of(self, name: str) -> str | None:
+        found = self._database.run("SELECT id FROM batches WHERE name = ?", (name,))
+        return found[0][0] if found else None
 
     def ids(self) -> set[str]:
         return {id for (id,) in self._database.run("SELECT id FROM batches WHERE id IS NOT NULL")}

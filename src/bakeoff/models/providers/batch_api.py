@@ -25,6 +25,7 @@ class BatchApi(Protocol):
     model: RemoteModel
     most_calls: int
     most_bytes: int
+    may_refuse_greedy: bool
 
     def entry(self, custom_id: str, request: Request) -> tuple[str, bytes]:
         """Its kind, since one batch holds calls of one kind, and its JSON."""
@@ -72,6 +73,7 @@ def _discounted(reply: Reply) -> Reply:
 class OpenAIBatches:
     most_calls = 50_000
     most_bytes = 190_000_000
+    may_refuse_greedy = True
 
     def __init__(self, model: OpenAIModel) -> None:
         self.model: RemoteModel = model
@@ -124,7 +126,9 @@ class OpenAIBatches:
             ]
             lines = [line for file in files for line in _lines(file.content)]
             if batch.status == "failed" and not lines:
-                why = "; ".join(each.message for each in (batch.errors and batch.errors.data) or ())
+                why = "; ".join(
+                    f"{each.message} ({each.code})" for each in (batch.errors and batch.errors.data) or ()
+                )
                 return CallError(Cause.SETUP, f"The batch {batch_id} failed: {why}")
             return {line["custom_id"]: self._outcome(line, cast(Task, kind)) for line in lines}
 
@@ -145,6 +149,7 @@ class OpenAIBatches:
 class AnthropicBatches:
     most_calls = 100_000
     most_bytes = 240_000_000
+    may_refuse_greedy = False  # it is never asked for
 
     def __init__(self, model: AnthropicModel) -> None:
         self.model: RemoteModel = model

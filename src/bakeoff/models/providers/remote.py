@@ -31,6 +31,7 @@ _OPTIONAL_FIELDS = {
 _UNSET: Any = {"schema": None, "prefer_greedy": False}
 
 Send = Callable[[Request], Awaitable[Reply]]
+MayResend = Callable[[CallError], Awaitable[bool]]
 
 
 class RemoteModel(ABC):
@@ -96,7 +97,7 @@ class RemoteModel(ABC):
         return self.prices.cost(input_tokens, output_tokens)
 
     async def call(
-        self, request: Request, send: Send | None = None, may_resend: Callable[[], bool] = lambda: True
+        self, request: Request, send: Send | None = None, may_resend: MayResend | None = None
     ) -> Reply:
         """`send` takes the place of the exchange with the server, as a batch does. `may_resend` is asked
         before the request is sent again in a form that the server might take."""
@@ -116,11 +117,12 @@ class RemoteModel(ABC):
         except CallError as error:
             raise self.explain(error, request) from None
 
-    def has_settled(self, field: str) -> bool:
-        """Whether it is known if the server takes this optional field of a request."""
-        return field in self._granted or field in self._refused
+    @property
+    def may_refuse_greedy(self) -> bool:
+        """Whether it is still unknown if the server takes temperature 0."""
+        return not (self.params.sets_temperature or "prefer_greedy" in self._granted | self._refused)
 
-    async def _negotiate(self, request: Request, send: Send, may_resend: Callable[[], bool]) -> Reply:
+    async def _negotiate(self, request: Request, send: Send, may_resend: MayResend | None) -> Reply:
         """Send the request, dropping optional fields while the server rejects it."""
         optional = [name for name in _OPTIONAL_FIELDS if getattr(request, name) != _UNSET[name]]
         dropped = self._refused.intersection(optional)
@@ -139,7 +141,7 @@ class RemoteModel(ABC):
                     if blamed is None:
                         raise
                     dropped.add(blamed)
-                if not may_resend():
+                if may_resend and not await may_resend(error):
                     raise CallError(Cause.NOT_RUN, error.message) from None
             else:
                 # A guess is remembered only once it has proved right.
@@ -157,8 +159,6 @@ class RemoteModel(ABC):
 
     def _blame(self, error: CallError, request: Request, optional: list[str]) -> str | None:
         """The optional field to go without."""
-        if error.usage and error.usage.input_tokens:  # it was taken, and billed
-            return None
         if named := _field_named_in(error, request, optional):
             if error.cause is not Cause.SERVER and named not in self._granted:
                 self._refused.add(named)
