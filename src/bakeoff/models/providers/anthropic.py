@@ -31,7 +31,6 @@ class AnthropicModel(RemoteModel):
     def client(self) -> "AsyncAnthropic":
         if self._client is None:
             import anthropic
-            import httpx2
 
             headers: Body = {"Authorization": self.endpoint.auth_headers.get("authorization", anthropic.omit)}
             if self._workspace:
@@ -45,8 +44,7 @@ class AnthropicModel(RemoteModel):
                 max_retries=0,
                 timeout=None,
                 open_telemetry=False,
-                # To aiohttp, 0 means no limit.
-                http_client=anthropic.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=0)),
+                http_client=anthropic.DefaultAioHttpClient(**self._http_settings()),
             )
         return self._client
 
@@ -64,6 +62,9 @@ class AnthropicModel(RemoteModel):
         import httpx2
 
         sent, headers = self.request(request)
+        streams = sent["max_tokens"] > anthropic_wire.MOST_TOKENS_UNSTREAMED
+        if streams:
+            sent = {**sent, "stream": True}
         try:
             response = await self.client.post(
                 "/v1/messages",
@@ -75,7 +76,10 @@ class AnthropicModel(RemoteModel):
             response = error.response
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             raise self.unreachable(error) from None
-        body = read_json(response.status_code, response.content, response.headers)
+        if streams and response.is_success and "event-stream" in response.headers.get("content-type", ""):
+            body = anthropic_wire.assembled(response.content)
+        else:
+            body = read_json(response.status_code, response.content, response.headers)
         return anthropic_wire.read_reply(body, self.prices)
 
     async def aclose(self) -> None:

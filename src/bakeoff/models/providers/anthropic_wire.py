@@ -1,19 +1,22 @@
 """Anthropic's request and reply bodies. Pure functions."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from bakeoff.core import Cause, Message
+from bakeoff.core import Cause, Message, Usage
 from bakeoff.core.text import well_formed
 from bakeoff.models.base import CallError, Finish, Reply, Request
-from bakeoff.models.providers.faults import reading
+from bakeoff.models.providers.faults import read_error, reading
 from bakeoff.models.providers.params import Body, Params, merged
 from bakeoff.models.providers.prices import PriceList
 from bakeoff.models.providers.remote import CONTEXT_FULL, count, encoded, present, split_system
 from bakeoff.models.providers.tool_history import arguments_of, declared, read_call
 
 DEFAULT_MAX_TOKENS = 8192
+MOST_TOKENS_UNSTREAMED = 21_333
+"""The SDK's bound: a longer reply may take over ten minutes, and a silent connection is dropped."""
 _FINISH: Mapping[str, Finish] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -79,6 +82,38 @@ def _content(message: Message) -> str | list[Body]:
         return content
     result = present(tool_use_id=message.tool_call_id, content=content, is_error=message.is_error or None)
     return [{"type": "tool_result", **result}]
+
+
+def assembled(stream: bytes) -> Body:
+    """The message that a stream of events spells out, as far as `read_reply` reads it."""
+    message: Body = {}
+    blocks: dict[int, Body] = {}
+    pieces: dict[int, list[str]] = {}
+    events = (line.removeprefix(b"data:") for line in stream.splitlines() if line.startswith(b"data:"))
+    with reading("a stream of events"):
+        for event in map(json.loads, events):
+            match event["type"]:
+                case "error":
+                    raise read_error(200, event)
+                case "message_start":
+                    message = event["message"]
+                case "content_block_start":
+                    blocks[event["index"]], pieces[event["index"]] = event["content_block"], []
+                case "content_block_delta":
+                    delta = event["delta"]
+                    pieces[event["index"]].append(delta.get("text") or delta.get("partial_json") or "")
+                case "message_delta":
+                    usage = message["usage"] | present(**event.get("usage") or {})
+                    message |= {**event["delta"], "usage": usage}
+                case "message_stop":
+                    return {**message, "content": [_whole(blocks[n], "".join(pieces[n])) for n in blocks]}
+    raise CallError(Cause.CONNECTION, "The reply's stream ended early.", usage=Usage(cost=None))
+
+
+def _whole(block: Body, streamed: str) -> Body:
+    if block["type"] == "text":
+        return {**block, "text": block["text"] + streamed}
+    return {**block, "input": streamed} if streamed else block
 
 
 def read_reply(body: Any, prices: PriceList) -> Reply:

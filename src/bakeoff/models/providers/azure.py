@@ -1,11 +1,36 @@
-"""`azure:DEPLOYMENT`, on Azure OpenAI."""
+"""`azure:DEPLOYMENT`, on Azure OpenAI: with a key, or else signed in through Microsoft Entra ID."""
 
+import asyncio
+import re
+import time
 from dataclasses import replace
-from urllib.parse import quote, urlsplit
+from typing import Any
+from urllib.parse import quote, urlencode
 
-from bakeoff.models.providers.endpoint import Endpoint, Service, locate
+from bakeoff.core import Cause, missing_extra
+from bakeoff.models.base import CallError, Task
+from bakeoff.models.providers.endpoint import (
+    Endpoint,
+    Service,
+    is_exposed,
+    locate,
+    say_where_it_goes,
+    setting,
+)
 from bakeoff.models.providers.openai import OpenAICompatible
-from bakeoff.models.spec import ModelSpec
+from bakeoff.models.providers.params import Body
+from bakeoff.models.spec import ModelSpec, without_credentials
+
+_SCOPE = "https://cognitiveservices.azure.com/.default"
+_RENEW_AHEAD = 300
+_SIGN_IN = (
+    "Set AZURE_OPENAI_API_KEY; or, for Entra ID, run `az login` as someone with the role "
+    "Cognitive Services OpenAI User."
+)
+_TARGET = re.compile(
+    r"(?P<root>https?://[^/]+.*?)(?P<project>/api/projects/[^/]+)?"
+    r"(?P<openai>/openai(?P<route>/v1|/deployments/[^/]+)?)?(?P<operation>/chat/completions|/completions|/embeddings|/responses)?"
+)
 
 
 class AzureModel(OpenAICompatible):
@@ -18,15 +43,115 @@ class AzureModel(OpenAICompatible):
     priced_as = "azure"
     limit_field = "max_completion_tokens"
 
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__(spec)
+        self._credential: Any = None
+        self._token, self._expires = "", 0.0
+        self._signing_in = asyncio.Lock()
+        self._uses_entra = self._wants_entra(spec)
+        if self._uses_entra:
+            self.endpoint = replace(self.endpoint, key_advice=_SIGN_IN)
+
     def _locate(self, spec: ModelSpec) -> Endpoint:
-        """Takes the resource's address, its v1 URL, or the portal's whole target URI."""
+        """Takes the resource's address, a project's, the v1 URL, or the portal's whole target URI.
+
+        The model's name is always the deployment, since one endpoint serves all of a run's models.
+        """
         endpoint = locate(spec, self.service)
-        url = endpoint.url.removesuffix("/chat/completions").removesuffix("/embeddings")
-        if urlsplit(url).path in ("", "/openai"):
-            versioned = "api-version" in endpoint.query
-            route = f"deployments/{quote(spec.model)}" if versioned else "v1"
-            url = f"{url.removesuffix('/openai')}/openai/{route}"
-        return replace(endpoint, url=url, identity=endpoint.identity.replace(endpoint.url, url, 1))
+        target = _TARGET.fullmatch(endpoint.url)
+        assert target
+        route, query = target["route"] or "", dict(endpoint.query)
+        self._root = target["root"]
+        self.uses_responses = bool(spec.url) and (route, target["operation"]) == ("/v1", "/responses")
+        if target["project"] or (target["operation"] == "/responses" and not route):
+            query.pop("api-version", None)
+        if self._root.count("/") > 2 and not (target["openai"] or target["project"]):
+            url = self._root  # a gateway with a route of its own
+        elif route.startswith("/deployments") or (not route and "api-version" in query):
+            url = f"{self._root}/openai/deployments/{quote(spec.model, safe='')}"
+        else:
+            url = f"{self._root}/openai/v1"
+        identity = endpoint.identity.replace(endpoint.url, url, 1)
+        if query != endpoint.query:
+            identity = without_credentials(f"{url}?{urlencode(query)}")
+        return replace(endpoint, url=url, query=query, identity=identity)
+
+    def _wants_entra(self, spec: ModelSpec) -> bool:
+        endpoint = self.endpoint
+        has_login = endpoint.auth_headers or endpoint.headers.keys() & {"authorization", "api-key"}
+        if has_login or is_exposed(endpoint.url):
+            return False
+        if self.service.owns(endpoint.url):
+            return True
+        # A token for another host is fetched only where the user has set one up.
+        wanted = bool(setting("AZURE_OPENAI_AD_TOKEN", "AZURE_CLIENT_ID", "AZURE_TOKEN_CREDENTIALS"))
+        if wanted and spec.url:
+            say_where_it_goes("Your Entra ID token", endpoint.url)
+        return wanted
 
     def _credentials(self) -> dict[str, str]:
         return super()._credentials() | ({"api-key": self.endpoint.key} if self.endpoint.key else {})
+
+    def _has_other_credentials(self) -> bool:
+        return True
+
+    def _query(self) -> dict[str, str]:
+        if not self._leaves_deployment:
+            return self.endpoint.query
+        return {name: value for name, value in self.endpoint.query.items() if name != "api-version"}
+
+    def path(self, task: Task) -> str:
+        return (
+            f"{self._root}/openai/v1{super().path(task)}" if self._leaves_deployment else super().path(task)
+        )
+
+    @property
+    def _leaves_deployment(self) -> bool:
+        """The Responses API has no route for a deployment, and the v1 route takes no dated version."""
+        return self.uses_responses and "/openai/deployments/" in self.endpoint.url
+
+    async def open(self) -> str | None:
+        identity = await super().open()
+        try:
+            await self._sign_in()
+        except CallError as error:
+            raise self.explain(error) from None
+        return identity
+
+    async def _post(self, path: str, body: Body) -> Any:
+        await self._sign_in()
+        return await super()._post(path, body)
+
+    async def _sign_in(self) -> None:
+        if not self._uses_entra:
+            return
+        async with self._signing_in:
+            if time.time() > self._expires - _RENEW_AHEAD:
+                self._token, self._expires = await asyncio.to_thread(self._fetch_token)
+                self.endpoint = replace(self.endpoint, secrets=(*self.endpoint.secrets, self._token))
+        self._load()
+        self.headers["authorization"] = f"Bearer {self._token}"
+
+    def _fetch_token(self) -> tuple[str, float]:
+        if token := setting("AZURE_OPENAI_AD_TOKEN"):
+            return token, float("inf")
+        try:
+            from azure.core.exceptions import AzureError
+            from azure.identity import ClientSecretCredential, DefaultAzureCredential
+        except ImportError:
+            raise missing_extra("azure", f"Without AZURE_OPENAI_API_KEY, {self.name}") from None
+        try:
+            if self._credential is None:
+                # They may be in .env, where Azure's own search does not look.
+                login: Any = [
+                    setting(f"AZURE_{name}") for name in ("TENANT_ID", "CLIENT_ID", "CLIENT_SECRET")
+                ]
+                self._credential = ClientSecretCredential(*login) if all(login) else DefaultAzureCredential()
+            granted = self._credential.get_token(_SCOPE)
+        except (AzureError, ValueError) as error:
+            raise CallError(Cause.AUTH, f"Entra ID gave no token. {error}") from None
+        return granted.token, granted.expires_on
+
+    async def aclose(self) -> None:
+        self._signing_in = asyncio.Lock()  # a lock belongs to one event loop
+        await super().aclose()

@@ -4,14 +4,15 @@ import json
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from bakeoff.core import Cause
-from bakeoff.models.base import CallError, Model, Reply, Request, Task
-from bakeoff.models.providers import anthropic_wire, openai_wire
+from bakeoff.models.base import CallError, Model, Reply, Request
+from bakeoff.models.providers import anthropic_wire
 from bakeoff.models.providers.anthropic import AnthropicModel
 from bakeoff.models.providers.faults import read_error, read_json, reading
 from bakeoff.models.providers.openai import OpenAIModel
+from bakeoff.models.providers.params import Body
 from bakeoff.models.providers.remote import RemoteModel
 
 PRICE_SHARE = 0.5
@@ -80,16 +81,19 @@ class OpenAIBatches:
         self._openai = model
 
     def entry(self, custom_id: str, request: Request) -> tuple[str, bytes]:
-        call = {"custom_id": custom_id, "method": "POST", "url": f"/v1{openai_wire.PATHS[request.task]}"}
-        return request.task, json.dumps({**call, "body": self._openai.request_body(request)}).encode()
+        url = f"/v1{self._openai.path(request.task)}"
+        call = {"custom_id": custom_id, "method": "POST", "url": url}
+        return json.dumps([request.task, request.options, url]), json.dumps(
+            {**call, "body": self._openai.request_body(request)}
+        ).encode()
 
     @property
     def _client(self) -> Any:
         return self._openai.client.with_options(timeout=600)
 
     @property
-    def _auth(self) -> dict[str, Any]:
-        return {"extra_headers": self._openai.headers}
+    def _auth(self) -> Body:
+        return {"extra_headers": self._openai.headers, "extra_query": self.model.endpoint.query}
 
     async def submit(self, name: str, kind: str, entries: Sequence[bytes]) -> str:
         with _explained(self.model):
@@ -98,7 +102,7 @@ class OpenAIBatches:
             )
             batch = await self._client.batches.create(
                 input_file_id=file.id,
-                endpoint=f"/v1{openai_wire.PATHS[cast(Task, kind)]}",
+                endpoint=json.loads(kind)[2],
                 completion_window="24h",
                 metadata={"bakeoff": name},
                 **self._auth,
@@ -130,9 +134,13 @@ class OpenAIBatches:
                     f"{each.message} ({each.code})" for each in (batch.errors and batch.errors.data) or ()
                 )
                 return CallError(Cause.SETUP, f"The batch {batch_id} failed: {why}")
-            return {line["custom_id"]: self._outcome(line, cast(Task, kind)) for line in lines}
+            task, options, _ = (
+                json.loads(kind) if kind.startswith("[") else (kind, (), "")
+            )  # as version 1 has it
+            asked = Request((), task, options=tuple(options))
+            return {line["custom_id"]: self._outcome(line, asked) for line in lines}
 
-    def _outcome(self, line: Any, task: Task) -> Reply | CallError:
+    def _outcome(self, line: Any, asked: Request) -> Reply | CallError:
         response = line.get("response")
         if not response:
             return CallError(
@@ -141,7 +149,7 @@ class OpenAIBatches:
         try:
             if response["status_code"] != 200:
                 return read_error(response["status_code"], response["body"])
-            return _discounted(openai_wire.read_reply(response["body"], Request((), task), self.model.prices))
+            return _discounted(self._openai.read_reply(response["body"], asked))
         except CallError as error:
             return error
 

@@ -177,12 +177,16 @@ def _key(spec: ModelSpec, service: Service, required: bool) -> tuple[str | None,
                 "variable as this model's api_key_env in bakeoff.toml."
             )
         if not service.owns(spec.url):
-            _say_where_it_goes(variables, urlsplit(spec.url).netloc)
+            say_where_it_goes(variables, spec.url)
     return key, f"Check {variables}; the environment wins over .env."
 
 
+def say_where_it_goes(credential: str, url: str) -> None:
+    _say_once(credential, urlsplit(url).netloc)
+
+
 @cache
-def _say_where_it_goes(variables: str, host: str) -> None:
+def _say_once(variables: str, host: str) -> None:
     with suppress(OSError):
         print(
             f"Note: {variables} is sent to {host}. To send it another key, name the model in bakeoff.toml "
@@ -193,10 +197,12 @@ def _say_where_it_goes(variables: str, host: str) -> None:
 
 def is_exposed(url: str) -> bool:
     """Whether what is sent to this URL leaves the machine unencrypted."""
-    parts = urlsplit(url)
-    if parts.scheme == "https" or parts.hostname == "localhost":
-        return False
+    return urlsplit(url).scheme != "https" and not is_local(url)
+
+
+def is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
     try:
-        return not ipaddress.ip_address(parts.hostname or "").is_loopback
+        return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return True
+        return host == "localhost"

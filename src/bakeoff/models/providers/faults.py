@@ -36,6 +36,7 @@ _NO_SUCH_MODEL = _any_of(
     r"model_(not_found|decommissioned|not_available)|DeploymentNotFound|(invalid|unknown|unexpected) model",
     r"not a valid model|\bmodel \S+ (does not exist|not found)|FAILED_PRECONDITION",
     r"does not support (chat|generate|embeddings)|not a chat model",
+    r"model identifier is invalid|on-demand throughput isn.t supported",
 )
 # For an error that arrives inside HTTP 200 with a name and no number.
 _STATUS_BY_NAME = {
@@ -67,6 +68,7 @@ _CAUSE_BY_STATUS = {
     409: Cause.SERVER,
     410: Cause.SETUP,
     413: Cause.TOO_LONG,
+    424: Cause.SERVER,  # Bedrock's model failed
     498: Cause.SERVER,  # Groq is out of flex capacity
     499: Cause.SERVER,
     504: Cause.TIMEOUT,

@@ -50,13 +50,18 @@ class GeminiModel(RemoteModel):
         if self._client is None:
             from google import genai
 
+            from bakeoff.models.providers.proxies import client_settings
+
             parts = _VERSIONED_URL.fullmatch(self.endpoint.url)
             assert parts
+            proxying = client_settings(self.endpoint.url)
             login = self.endpoint.auth_headers if self.endpoint.basic_auth else {}
             options: Any = present(
                 base_url=parts[1],
                 api_version=parts[2] or self._api_version(),
                 headers=(login | self.endpoint.headers) or None,
+                client_args=proxying or None,
+                async_client_args=proxying or None,
                 # Without this, the SDK sleeps and tries a dropped connection again by itself.
                 retry_options={"attempts": 1},
             )

@@ -149,7 +149,11 @@ class OllamaModel(RemoteModel):
         url = self.endpoint.url + path
         try:
             async with self._load().request(
-                method, url, data=content, params=self.endpoint.query
+                method,
+                url,
+                data=content,
+                params=self.endpoint.query,
+                allow_redirects=not self.endpoint.headers,
             ) as response:
                 return read_json(response.status, await response.read(), response.headers)
         except (aiohttp.ClientError, OSError) as error:

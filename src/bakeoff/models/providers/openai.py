@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.core import Cause
 from bakeoff.models.base import CallError, Reply, Request, Task
-from bakeoff.models.providers import openai_wire
-from bakeoff.models.providers.endpoint import Service, setting
+from bakeoff.models.providers import openai_wire, responses_wire
+from bakeoff.models.providers.endpoint import Endpoint, Service, setting
 from bakeoff.models.providers.faults import read_json
 from bakeoff.models.providers.params import Body, merged
 from bakeoff.models.providers.remote import RemoteModel, present
@@ -16,30 +18,42 @@ from bakeoff.models.spec import ModelSpec
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
+_NEEDS_RESPONSES = re.compile(
+    r"v1/responses|responses api|not a chat model|chatCompletion operation does not work"
+    r"|requested operation is unsupported",
+    re.IGNORECASE,
+)
+
 
 class OpenAICompatible(RemoteModel):
     tasks: frozenset[Task] = frozenset({"chat", "complete", "embed"})
     gives_probabilities = True
     limit_field = "max_tokens"
+    uses_responses = False
     _client: "AsyncOpenAI | None" = None
 
     @property
     def client(self) -> "AsyncOpenAI":
         if self._client is None:
-            import httpx2
             import openai
 
             self._client = openai.AsyncOpenAI(
                 api_key=self.endpoint.key or "unused",
                 base_url=self.endpoint.url,
-                default_query=self.endpoint.query,
                 max_retries=0,
                 timeout=None,
-                # To aiohttp, 0 means no limit.
-                http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=0)),
+                http_client=openai.DefaultAioHttpClient(**self._http_settings()),
             )
             self.headers = self._headers()
         return self._client
+
+    def _query(self) -> dict[str, str]:
+        return self.endpoint.query
+
+    def _locate(self, spec: ModelSpec) -> Endpoint:
+        endpoint = super()._locate(spec)
+        self.uses_responses = endpoint.url.endswith(responses_wire.PATH)
+        return replace(endpoint, url=endpoint.url.removesuffix(responses_wire.PATH))
 
     def _load(self) -> object:
         return self.client
@@ -61,27 +75,37 @@ class OpenAICompatible(RemoteModel):
         return False
 
     def request_body(self, request: Request) -> Body:
+        if self._responds(request.task):
+            body = responses_wire.request_body(self.model, request)
+            return merged(body, responses_wire.renamed(self.params.given))
         return merged(self._body(request), self.params.given)
+
+    def _responds(self, task: Task) -> bool:
+        return self.uses_responses and task == "chat"
 
     def _body(self, request: Request) -> Body:
         return openai_wire.request_body(self.model, request, self.limit_field)
 
     def read_reply(self, body: Any, request: Request) -> Reply:
+        if isinstance(body, dict) and body.get("object") == "response":
+            return responses_wire.read_reply(body, request, self.prices)
         return openai_wire.read_reply(body, request, self.prices)
 
     def path(self, task: Task) -> str:
-        return openai_wire.PATHS[task]
+        return responses_wire.PATH if self._responds(task) else openai_wire.PATHS[task]
 
     async def _send(self, request: Request) -> Reply:
         return self.read_reply(await self._post(self.path(request.task), self.request_body(request)), request)
 
     def _dialect(self) -> object:
-        return self.limit_field
+        return self.limit_field, self.uses_responses
 
     def _adapt(self, error: CallError, request: Request) -> None:
         # Older servers know only one name for the limit, and newer models only the other.
         if error.cause is Cause.REJECTED and "'max_completion_tokens' instead" in error.message:
             self.limit_field = "max_completion_tokens"
+        elif request.task == "chat" and error.status in (400, 404) and _NEEDS_RESPONSES.search(error.message):
+            self.uses_responses = True
 
     async def _post(self, path: str, body: Body) -> Any:
         """Through the SDK's plain `post`, which spares the cost of typing the request and the reply."""
@@ -94,12 +118,14 @@ class OpenAICompatible(RemoteModel):
                 path,
                 cast_to=httpx2.Response,
                 content=json.dumps(body).encode(),
-                options={"headers": self.headers},
+                options={"headers": self.headers, "params": self._query()},
             )
         except openai.APIStatusError as error:
             response = error.response
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             raise self.unreachable(error) from None
+        if response.status_code == 400 and (reply := openai_wire.failed_json(response.content)):
+            return reply
         return read_json(response.status_code, response.content, response.headers)
 
     async def aclose(self) -> None:

@@ -1,5 +1,6 @@
 """OpenAI's request and reply bodies, which many other servers speak too. Pure functions."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -99,6 +100,21 @@ def read_reply(body: Any, request: Request, prices: PriceList) -> Reply:
             for call in (choice.get("message") or {}).get("tool_calls") or ()
         )
         return Reply(text, finish, values, *tokens, cost, calls)
+
+
+def failed_json(content: bytes) -> Body | None:
+    """Groq answers 400 when the model's JSON is cut off or invalid. This is that reply in the usual form."""
+    try:
+        error = json.loads(content)["error"]
+        if error["code"] != "json_validate_failed":
+            return None
+        text = (error.get("failed_generation") or "").strip()
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+    if text.startswith("max completion tokens reached"):  # it stands in place of the text
+        text = ""
+    cut_off = not text or (text.startswith("{") and text.count("{") > text.count("}"))
+    return {"choices": [{"message": {"content": text}, "finish_reason": "length" if cut_off else "stop"}]}
 
 
 def _text_and_finish(choice: Any, task: Task) -> tuple[str, Finish]:

@@ -68,6 +68,22 @@ class RemoteModel(ABC):
             self.prices.given,
         )
 
+    def _http_settings(self) -> Body:
+        """For the httpx client of OpenAI's or Anthropic's SDK."""
+        import httpx2
+
+        from bakeoff.models.providers.proxies import client_settings
+
+        return {
+            "limits": httpx2.Limits(max_connections=0),  # to aiohttp, 0 means no limit
+            # A redirect to another host drops only the Authorization header.
+            "follow_redirects": not self._has_other_credentials(),
+            **client_settings(self.endpoint.url),
+        }
+
+    def _has_other_credentials(self) -> bool:
+        return bool(self.endpoint.headers)
+
     @abstractmethod
     def _load(self) -> object:
         """Import the SDK and make its client, if that is not done yet."""

@@ -1,11 +1,15 @@
 """`vllm:`, the user's own vLLM server: chat, raw completions, embeddings and reward models."""
 
+import re
+
 from bakeoff.models.base import Request, Task
 from bakeoff.models.providers import openai_wire
 from bakeoff.models.providers.endpoint import Service
 from bakeoff.models.providers.openai import OpenAICompatible
 from bakeoff.models.providers.params import Body
 from bakeoff.models.providers.tool_history import linked
+
+_BEGINS_WITH_BOS = re.compile(r"<(s|bos|[|｜](begin.of.(text|sentence)|startoftext)[|｜])>", re.IGNORECASE)
 
 
 class VllmModel(OpenAICompatible):
@@ -18,8 +22,9 @@ class VllmModel(OpenAICompatible):
             return {"model": self.model, "messages": messages, "use_activation": False}
         body = super()._body(request)
         if request.task == "complete":
-            # The prompt is already templated. A null limit lifts the default of 16 tokens.
-            body |= {"add_special_tokens": False, "max_tokens": request.max_tokens}
+            needs_bos = not _BEGINS_WITH_BOS.match(request.messages[0].content)
+            # A null limit lifts the default of 16 tokens.
+            body |= {"add_special_tokens": needs_bos, "max_tokens": request.max_tokens}
         return body
 
     def path(self, task: Task) -> str:

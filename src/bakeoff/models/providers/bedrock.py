@@ -1,0 +1,121 @@
+"""`bedrock:`, any model with Amazon Bedrock's Converse API: with a Bedrock API key, or AWS credentials."""
+
+from dataclasses import replace
+from typing import Any
+
+from bakeoff.core import Cause, InputError, Usage, missing_extra
+from bakeoff.models.base import CallError, Reply, Request
+from bakeoff.models.function import in_thread
+from bakeoff.models.providers import bedrock_wire
+from bakeoff.models.providers.endpoint import Service, is_exposed, say_where_it_goes, setting
+from bakeoff.models.providers.faults import read_error
+from bakeoff.models.providers.proxies import client_settings
+from bakeoff.models.providers.remote import RemoteModel
+from bakeoff.models.spec import ModelSpec
+
+_SIGN_IN = (
+    "Set AWS_BEARER_TOKEN_BEDROCK, or set up AWS credentials (such as with `aws login` or AWS_PROFILE) "
+    "that allow bedrock:InvokeModel on this model."
+)
+_MOST_CONNECTIONS = 1000
+_LONGEST_REPLY_SECONDS = 3600
+"""The engine has its own timeout. This one ends the thread of a call that it has given up."""
+
+
+class BedrockModel(RemoteModel):
+    service = Service(
+        "https://bedrock-runtime.amazonaws.com",  # stands for the region's, which the SDK works out
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        needs_key=False,
+        domains=("amazonaws.com", "api.aws"),
+    )
+    priced_as = "aws"
+    _client: Any = None
+
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__(spec)
+        self._url = None if self.endpoint.url == self.service.url else self.endpoint.url
+        self._headers = self.endpoint.auth_headers | self.endpoint.headers
+        self._signs = "authorization" not in self._headers and not (spec.url and is_exposed(spec.url))
+        if self._signs and spec.url and not self.service.owns(spec.url):
+            say_where_it_goes("Your AWS signature", spec.url)
+
+    def _load(self) -> Any:
+        if self._client is None:
+            try:
+                from botocore.exceptions import BotoCoreError, ClientError, NoRegionError
+
+                self._client = self._connect()
+            except ImportError:
+                raise missing_extra("bedrock", self.name) from None
+            except NoRegionError:
+                raise InputError(f"{self.name} needs a region. Set AWS_REGION, such as us-east-1.") from None
+            except (BotoCoreError, ClientError) as error:
+                raise CallError(Cause.AUTH, str(error)) from None
+        return self._client
+
+    def _connect(self) -> Any:
+        import boto3
+        from botocore import UNSIGNED
+        from botocore.config import Config
+
+        # They may be in .env, where the SDK's own search does not look.
+        login = [setting(f"AWS_{name}") for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")]
+        region, profile = setting("AWS_REGION", "AWS_DEFAULT_REGION"), setting("AWS_PROFILE")
+        session = boto3.Session(*login, region_name=region, profile_name=profile)
+        config = Config(
+            signature_version="v4" if self._signs else UNSIGNED,
+            retries={"total_max_attempts": 1},
+            read_timeout=_LONGEST_REPLY_SECONDS,
+            tcp_keepalive=True,
+            max_pool_connections=_MOST_CONNECTIONS,
+        )
+        client = session.client("bedrock-runtime", endpoint_url=self._url, config=config)
+        client.meta.events.register("before-sign", self._add_headers)
+        url = client.meta.endpoint_url
+        client_settings(url)  # the SDK would go round a proxy that it cannot use
+        self.endpoint = replace(self.endpoint, url=url, identity=url)
+        if self._signs:
+            self.endpoint = replace(self.endpoint, key_advice=_SIGN_IN)
+            if (credentials := session.get_credentials()) is None:
+                raise CallError(Cause.AUTH, "There are no AWS credentials.")
+            secrets = filter(None, credentials.get_frozen_credentials())
+            self.endpoint = replace(self.endpoint, secrets=(*self.endpoint.secrets, *secrets))
+        return client
+
+    def _add_headers(self, request: Any, **_: object) -> None:
+        for name, value in self._headers.items():
+            del request.headers[name]
+            request.headers[name] = value
+
+    async def _send(self, request: Request) -> Reply:
+        client = self._load()
+        from botocore import exceptions
+
+        arguments = bedrock_wire.arguments(self.model, request, self.params)
+        try:
+            body = await in_thread(client.converse, **arguments)
+        except exceptions.ClientError as error:
+            said, how = error.response.get("Error", {}), error.response["ResponseMetadata"]
+            fault = {"message": said.get("Message"), "code": said.get("Code")}
+            raise read_error(how["HTTPStatusCode"], fault, how.get("HTTPHeaders")) from None
+        except exceptions.ParamValidationError as error:
+            raise CallError(Cause.REJECTED, str(error)) from None
+        except exceptions.ConnectionError as error:
+            message = f"No reply from {self.endpoint.url}: {error}"
+            raise CallError(Cause.CONNECTION, message, usage=Usage()) from None
+        except (exceptions.HTTPClientError, exceptions.IncompleteReadError) as error:
+            raise self.unreachable(error) from None
+        except exceptions.BotoCoreError as error:  # what is left concerns credentials
+            raise CallError(Cause.AUTH, str(error)) from None
+        except Exception as error:  # the SDK's reader has no one class for a body that it cannot follow
+            message = f"The reply has an unexpected form: {error}"
+            raise CallError(Cause.SERVER, message, usage=Usage(cost=None)) from None
+        body.pop("ResponseMetadata", None)
+        return bedrock_wire.read_reply(body, self.prices)
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
