@@ -18,6 +18,7 @@ ModelLike = str | Model | Callable[..., object]
 _BUILT_IN = {
     "anthropic": "AnthropicModel",
     "azure": "AzureModel",
+    "bedrock": "BedrockModel",
     "gemini": "GeminiModel",
     "groq": "GroqModel",
     "ollama": "OllamaModel",
