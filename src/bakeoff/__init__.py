@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bakeoff.jobs.rank.job import arank, rank
     from bakeoff.jobs.score.job import ascore, score
     from bakeoff.models import cached
+    from bakeoff.named_runs import arun, run
     from bakeoff.runs.diff.result import diff
     from bakeoff.runs.result import Result, load
     from bakeoff.web.launch import view
@@ -27,6 +28,7 @@ __all__ = [
     "acompare",
     "agrade",
     "arank",
+    "arun",
     "ascore",
     "audit",
     "cached",
@@ -35,6 +37,7 @@ __all__ = [
     "grade",
     "load",
     "rank",
+    "run",
     "score",
     "view",
 ]
@@ -45,6 +48,8 @@ _HOMES = {
     "load": "runs.result",
     "cached": "models",
     "diff": "runs.diff.result",
+    "run": "named_runs",
+    "arun": "named_runs",
     "view": "web.launch",
     **{
         name: f"jobs.{job}.job"

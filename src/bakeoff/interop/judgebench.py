@@ -31,7 +31,8 @@ def export(result: Result, path: Path) -> None:
 
 
 def file_name(stem: str, protocol: str, model: str) -> str:
-    return f"{stem},judge_name={protocol},judge_model={model}.jsonl".replace("/", "_")
+    """Valid on Windows too."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", f"{stem},judge_name={protocol},judge_model={model}.jsonl")
 
 
 def _judges(result: Result) -> Sequence[JudgeRecord]:

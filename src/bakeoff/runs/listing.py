@@ -7,6 +7,7 @@ from typing import Literal
 
 from bakeoff.analysis.gate import GateOutcome
 from bakeoff.core import Run
+from bakeoff.runs.short_names import short_name
 from bakeoff.runs.tracking import MainFigure
 
 ListedStatus = Literal["running", "done", "stopped", "failed"]
@@ -86,6 +87,7 @@ def listed(
     systems = dict(details.systems)
     if details.baseline_system and "a" in systems:
         systems["a"] = details.baseline_system
+    judges = [judge.name for judge in details.judges]
     measures = [each.name for each in (*details.criteria, *details.metrics)]
     return ListedRun(
         run=run.id,
@@ -98,8 +100,8 @@ def listed(
         finished=run.finished,
         judged=run.finished if judged_share is None else round(judged_share * run.cases),
         complete=complete,
-        systems=tuple(systems.values()),
-        judges=tuple(judge.name for judge in details.judges),
+        systems=tuple(short_name(name, systems.values()) for name in systems.values()),
+        judges=tuple(short_name(name, judges) for name in judges),
         criteria=tuple(filter(None, measures)),
         result=result,
         gate=gate,

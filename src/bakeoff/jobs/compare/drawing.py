@@ -8,7 +8,7 @@ from typing import Any
 from bakeoff.analysis.groups import members
 from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import Case, Cause, Row
-from bakeoff.engine.streaming import together
+from bakeoff.engine.streaming import begin_case, together
 from bakeoff.jobs.compare.early_stop import StoppingRule
 from bakeoff.runs.session import Session
 from bakeoff.runs.spool import Spool
@@ -77,10 +77,12 @@ class Drawing:
         ahead = self._width if self._by_arrival.is_decided else MOST_WAITING
         last = min(len(self._order), self._counted + ahead)
         while self._started < last and len(self._running) < self._width:
-            draw = self._started
-            work = together([self._judge(at, self._cases[at], draw) for at in self._order[draw]])
-            self._running[asyncio.create_task(work)] = draw
+            self._running[asyncio.create_task(self._judge_group(self._started))] = self._started
             self._started += 1
+
+    async def _judge_group(self, draw: int) -> Rows:
+        begin_case()
+        return await together(self._judge(at, self._cases[at], draw) for at in self._order[draw])
 
     async def _collect(self) -> None:
         done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)

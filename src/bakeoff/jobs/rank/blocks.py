@@ -6,6 +6,7 @@ from bakeoff.core.text import count
 from bakeoff.display.blocks import Block, Cell, Headline, Link, Table, interval
 from bakeoff.jobs.rank.summary import RankedSystem, RankFigures
 from bakeoff.runs import common_blocks
+from bakeoff.runs.short_names import short_name
 
 
 def cautions(figures: RankFigures) -> list[str]:
@@ -27,7 +28,7 @@ def blocks(run: Run, figures: RankFigures, complete: bool) -> list[Block]:
 
 
 def _headline(run: Run, figures: RankFigures, complete: bool) -> Headline:
-    top = [each.name for each in figures.systems if each.tier == 1]
+    top = [short_name(each.name, run.details.systems) for each in figures.systems if each.tier == 1]
     detail = f"From {count(figures.judged, 'judged game')} on {count(run.cases, 'case')}."
     if figures.cases_a_pairing < run.cases:
         detail += f" Each pairing was judged on a sample of {figures.cases_a_pairing:,}."

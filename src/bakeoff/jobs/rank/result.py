@@ -14,6 +14,7 @@ from bakeoff.runs.pairwise.result import HasPairings
 from bakeoff.runs.pairwise.rows import pair_record, pair_row
 from bakeoff.runs.result import Result, result_of
 from bakeoff.runs.session import store_run
+from bakeoff.runs.short_names import short_name
 from bakeoff.runs.tracking import MainFigure
 from bakeoff.store import Workspace
 
@@ -60,7 +61,9 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
 
     def main_figure(self) -> MainFigure | None:
         best = self.figures.systems[0]
-        return best.rating and MainFigure(f"{best.name} leads at", best.rating, ".0f")
+        return best.rating and MainFigure(
+            f"{short_name(best.name, self._names)} leads at", best.rating, ".0f"
+        )
 
     def comparison(self, a: int, b: int) -> Result:
         """It is stored as a run of its own that no list shows."""
