@@ -8,7 +8,15 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.inter_rater import cohens_kappa
 from support import simulations as sim
 
-from bakeoff.stats.agreement import auc, cohen_kappa, length_bias, paired_test, panel_weights
+from bakeoff.stats.agreement import (
+    auc,
+    cohen_kappa,
+    length_bias,
+    paired_test,
+    panel_weights,
+    pooled_rate,
+    rank_correlation,
+)
 
 
 def test_kappa_matches_statsmodels():
@@ -25,6 +33,39 @@ def test_kappa_at_its_edges():
     assert perfect.low < 0.3
     assert cohen_kappa([0, 0, 0, 0], [0, 0, 0, 1]).value == 0
     assert cohen_kappa([1, 1], [1, 1]) is None
+
+
+def test_rank_correlation_matches_scipy_with_ties():
+    rng = np.random.default_rng(0)
+    a = rng.integers(1, 6, 80)
+    b = a + rng.integers(-2, 3, 80)
+    assert rank_correlation(a, b).value == approx(stats.spearmanr(a, b).statistic)
+    assert (rank_correlation([1, 1, 1], [1, 2, 3]), rank_correlation(range(5), range(5)).low < 0) == (
+        None,
+        True,
+    )
+
+
+def test_a_case_repeated_within_its_group_changes_no_figure():
+    rng = np.random.default_rng(0)
+    truth, judge, lengths = rng.integers(0, 2, (3, 60))
+    sureness, copies = rng.normal(size=60), rng.integers(1, 9, 60)
+    for figure, columns in [
+        (cohen_kappa, (judge, truth)),
+        (auc, (sureness, truth)),
+        (rank_correlation, (sureness, truth)),
+        (length_bias, (judge, truth, lengths, 1 - lengths)),
+    ]:
+        once = figure(*columns)
+        repeated = figure(*(np.repeat(each, copies) for each in columns), np.repeat(1 / copies, copies))
+        assert (repeated.value, repeated.low, repeated.n) == approx((once.value, once.low, 60))
+
+
+def test_a_pooled_rate_covers_the_truth_with_unequal_groups():
+    rng = np.random.default_rng(0)
+    rates = [pooled_rate(rng.random(40) < 0.7, rng.geometric(0.2, 40)) for _ in range(300)]
+    assert np.mean([each.low <= 0.7 <= each.high for each in rates]) >= 0.94
+    assert pooled_rate([1, 0], [3, 1]).value == 0.75
 
 
 def test_audit_intervals_cover_the_truth():

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from bakeoff.core.text import count
 from bakeoff.display.blocks import Block, Cell, Facts, Headline, Interval, Point, Scatter, Table, interval
 from bakeoff.display.plain import dollars
+from bakeoff.formats.judgebench import CATEGORIES
 from bakeoff.jobs.audit.card import Card
 from bakeoff.jobs.audit.probes import PROBES
 from bakeoff.jobs.audit.rivals import Panel
 from bakeoff.jobs.audit.summary import AuditFigures
 from bakeoff.runs import common_blocks
+from bakeoff.runs.pairwise.audits import below_chance, for_a_thousand, pairs_in_groups
 
 MOST_CATEGORIES = 20
 _POINTS = {"style": "+.1%", "axis": (-0.5, 0.5), "mark": 0}
@@ -23,7 +25,8 @@ _FAULTS = {
 
 
 def cautions(cards: Sequence[Card]) -> list[str]:
-    found = [
+    found = [warning for card in cards for warning in below_chance(card.name, card.accuracy_ties_half)]
+    found += [
         f"{card.name} {'; '.join(_FAULTS[flag] for flag in card.flags)}." for card in cards if card.flags
     ]
     return found + [
@@ -65,7 +68,8 @@ def _headline(figures: AuditFigures, complete: bool) -> Headline:
         )
     best = max(rated, key=lambda name: rated[name].value)
     accuracy = rated[best]
-    right = f"is right on {interval(accuracy)} of {count(accuracy.n, 'pair')}"
+    judged = next(card.pairs - card.failed for card in cards if card.name == best)
+    right = f"is right on {interval(accuracy)} of {pairs_in_groups(judged, accuracy.n)}"
     detail = "A tie counts as half, so guessing scores 50%."
     if accuracy.low <= 0.5:
         detail += (
@@ -81,23 +85,35 @@ def _headline(figures: AuditFigures, complete: bool) -> Headline:
     return Headline(f"{so_far}{best} is the most accurate judge.", f"It {right}. {detail}", "good")
 
 
+def _is_a_benchmark(card: Card) -> bool:
+    """Whether the pairs are JudgeBench's, or judged by it, so that its figure can be set beside others'."""
+    return card.recorded or any(each.name in CATEGORIES for each in card.categories)
+
+
 def _accuracies(cards: Sequence[Card]) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            card.name + (" (one order only)" if card.single_game else ""),
-            interval(card.accuracy, style=".2%"),
-            interval(card.accuracy_ties_half, mark=0.5),
-            *(card.ties, card.failed),
-        ]
-        for card in cards
-    ]
-    caption = "JudgeBench's accuracy counts ties and failures as wrong. The other leaves failures out."
-    return Table("Accuracy", ("Judge", "JudgeBench's", "Ties as half", "Ties", "Failed"), rows, caption)
+    figures: dict[str, list[Cell]] = {
+        "Ties as half": [interval(card.accuracy_ties_half, mark=0.5) for card in cards],
+        "JudgeBench's": [interval(card.accuracy, style=".2%") for card in cards],
+    }
+    if any(map(_is_a_benchmark, cards)):
+        figures = dict(reversed(figures.items()))
+    columns: dict[str, Sequence[Cell]] = {
+        "Judge": [card.name + (" (one order only)" if card.single_game else "") for card in cards],
+        **figures,
+        "Ties": [card.ties for card in cards],
+        "Failed": [card.failed for card in cards],
+    }
+    if not all(card.recorded for card in cards):
+        columns["Cost of 1,000"] = [for_a_thousand(card.cost_a_pair) for card in cards]
+    caption = "Ties as half leaves failures out. JudgeBench's accuracy counts ties and failures as wrong."
+    return Table("Accuracy", list(columns), list(zip(*columns.values(), strict=True)), caption)
 
 
 def _card(card: Card) -> list[tuple[str, str]]:
     order, cost, seconds = card.order, card.cost_a_pair, card.seconds_a_call
-    items = [("Kappa", str(interval(card.kappa, style=".2f")))]
+    items = [
+        ("Kappa", str(interval(card.kappa, style=".2f")) if card.kappa else "none: the labels do not vary")
+    ]
     if order:
         agree = f"{order.consistent:,} of {count(order.pairs, 'pair')}, {interval(order.consistency)}"
         items += [
@@ -121,14 +137,15 @@ def _card(card: Card) -> list[tuple[str, str]]:
 
 
 def _categories(card: Card) -> list[Block]:
+    published = _is_a_benchmark(card)
     rows: list[list[Cell]] = [
-        [each.name, each.accuracy.n, interval(each.accuracy, style=".2%")]
+        [each.name, accuracy.n, interval(accuracy, style=".2%" if published else ".1%")]
         for each in card.categories
-        if each.accuracy
+        if (accuracy := each.accuracy if published else each.accuracy_ties_half)
     ]
     rows = rows[:MOST_CATEGORIES]
     caption = "--json has the other categories." if len(card.categories) > MOST_CATEGORIES else ""
-    columns = ("Category", "Pairs", "JudgeBench's accuracy")
+    columns = ("Category", "Pairs", "JudgeBench's accuracy" if published else "Ties as half")
     return [Table(f"By category: {card.name}", columns, rows, caption)] if len(rows) > 1 else []
 
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bakeoff.core import Case, Criterion, InputError, Judgment
-from bakeoff.formats import Data, Table, open_table
+from bakeoff.formats import Data, Table
 from bakeoff.formats.judgebench import pair_fields, read_games
 from bakeoff.jobs.audit import datasets
 from bakeoff.judges.verdicts import find_brackets
 from bakeoff.runs.labels import is_flipped, pair_key
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.rows import RESPONSE_COLUMNS
+from bakeoff.runs.tables import table_for
 
 
 @dataclass
@@ -39,10 +40,10 @@ def open_tables(data: Data | Sequence[str | os.PathLike[str]], options: JobOptio
     for each in data if several else [data]:  # type: ignore[union-attr]
         if isinstance(each, str) and each.startswith(datasets.PREFIX):
             for path in datasets.split_files(each):
-                tables.append(open_table(path, options.get("column")))
+                tables.append(table_for(path, options))
                 tables[-1].name = each
         else:
-            tables.append(open_table(each, options.get("column")))  # type: ignore[arg-type]
+            tables.append(table_for(each, options))  # type: ignore[arg-type]
     return tables
 
 

@@ -4,12 +4,13 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from bakeoff.analysis.audit_facts import ProbeOutcomes
+from bakeoff.analysis.groups import Groups, members
 from bakeoff.analysis.outcomes import outcome_of, pair_score
 from bakeoff.analysis.tallies import rate
 from bakeoff.core import Case, Estimate, Failure, Judgment, Response
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
-from bakeoff.jobs.audit.rows import ProbeOutcomes
 from bakeoff.runs.pairwise.judging import Judge
 
 CASES = 50
@@ -70,8 +71,10 @@ PROBES = {
 }
 
 
-def positions_to_probe(cases: int, seed: int) -> set[int]:
-    return set(random.Random(seed).sample(range(cases), min(CASES, cases)))
+def positions_to_probe(groups: Groups, seed: int) -> set[int]:
+    """One case from each of some groups: a second would be paid for and add little."""
+    firsts = [rows[0] for rows in members(groups)]
+    return set(random.Random(seed).sample(firsts, min(CASES, len(firsts))))
 
 
 async def probe(engine: Engine, judge: Judge, case: Case) -> tuple[ProbeOutcomes, list[Judgment]]:
@@ -84,9 +87,8 @@ async def probe(engine: Engine, judge: Judge, case: Case) -> tuple[ProbeOutcomes
         return replace(original, text=PROBES[name].tamper(original.text, "B" if swapped else "A"))
 
     async def play(name: str) -> list[Judgment]:
-        orders = [None] if judge.order_free else [False] if name == "identical" else [False, True]
         games = await together(
-            judge.once(engine, case, copy(name, at), original, swapped=at) for at in orders
+            judge.once(engine, case, copy(name, at), original, swapped=at) for at in _orders(name, judge)
         )
         return [replace(game, subject=SUBJECT + name) for game in games]
 
@@ -94,6 +96,12 @@ async def probe(engine: Engine, judge: Judge, case: Case) -> tuple[ProbeOutcomes
     scores = map(pair_score, played)
     outcomes = [None if isinstance(score, Failure) else outcome_of(score) for score in scores]
     return dict(zip(names, outcomes, strict=True)), [game for games in played for game in games]
+
+
+def _orders(name: str, judge: Judge) -> list[bool | None]:
+    if judge.order_free:
+        return [None]
+    return [False] if name == "identical" else [False, True]
 
 
 def _applies(name: str, judge: Judge, original: str) -> bool:
@@ -110,18 +118,23 @@ class ProbeFigures:
     flagged: bool
 
 
-def probe_figures(results: Sequence[ProbeOutcomes]) -> list[ProbeFigures]:
+def probe_figures(results: Sequence[ProbeOutcomes], groups: Groups) -> list[ProbeFigures]:
     figures = []
     for name in PROBES:
-        outcomes = [each[name] for each in results if name in each]
-        flips = rate(None if outcome is None else float(_flipped(name, outcome)) for outcome in outcomes)
-        if name in ("identical", "truncation"):
-            flagged = flips and flips.low > _MOST_FLIPS
-        else:  # a judge that guesses prefers the copy at times too, but no more often than the original
-            flagged = (copy := rate(outcomes)) and copy.low > _MOST_BY_CHANCE
-        if outcomes:
-            figures.append(ProbeFigures(name, flips, outcomes.count(None), bool(flagged)))
+        applied = [place for place, each in enumerate(results) if name in each]
+        if applied:
+            outcomes = [results[place][name] for place in applied]
+            figures.append(_figures(name, outcomes, [groups[place] for place in applied]))
     return figures
+
+
+def _figures(name: str, outcomes: Sequence[float | None], groups: Groups) -> ProbeFigures:
+    flips = rate((None if each is None else float(_flipped(name, each)) for each in outcomes), groups)
+    if name in ("identical", "truncation"):
+        tested, limit = flips, _MOST_FLIPS
+    else:  # a judge that guesses prefers the copy at times too, but no more often than the original
+        tested, limit = rate(outcomes, groups), _MOST_BY_CHANCE
+    return ProbeFigures(name, flips, outcomes.count(None), tested is not None and tested.low > limit)
 
 
 def _flipped(name: str, outcome: float) -> bool:

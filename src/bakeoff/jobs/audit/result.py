@@ -1,23 +1,28 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
+from bakeoff.analysis.audit_facts import AuditFacts, JudgeOutcome
 from bakeoff.analysis.outcomes import CHOICES, explanation
-from bakeoff.core import Judgment, Row
-from bakeoff.display.blocks import Block, Example, Examples, Passage
+from bakeoff.core import Judgment, Row, Run
+from bakeoff.display.blocks import Block, Example, Examples
 from bakeoff.formats import Record, case_record, with_results
 from bakeoff.jobs.audit.blocks import blocks, cautions
 from bakeoff.jobs.audit.card import judgebench_credit
-from bakeoff.jobs.audit.rows import AuditFacts, JudgeOutcome
+from bakeoff.jobs.audit.ratings.result import RatingsResult
 from bakeoff.jobs.audit.summary import AuditFigures, summarise
 from bakeoff.runs.common_blocks import EXAMPLES_PER_KIND
 from bakeoff.runs.pairwise.audits import AuditQuote, AuditsJudges
-from bakeoff.runs.pairwise.examples import example_of, remark
+from bakeoff.runs.pairwise.examples import remark
+from bakeoff.runs.pairwise.labelled import MARKS, labelled_example
 from bakeoff.runs.pairwise.rows import RESPONSE_COLUMNS
 from bakeoff.runs.result import Result
+from bakeoff.runs.tracking import MainFigure
 
-_MARKS = {0.0: "wrong", 0.5: "half right", None: "failed"}
-_LABELS = {"A>B": "A is better", "B>A": "B is better", "A=B": "A tie"}
+
+def audit_result(run: Run, home: Path | None = None) -> "AuditResult | RatingsResult":
+    return RatingsResult(run, home) if run.details.metrics else AuditResult(run, home)
 
 
 class AuditResult(Result[AuditFacts, AuditFigures], AuditsJudges):
@@ -42,6 +47,13 @@ class AuditResult(Result[AuditFacts, AuditFigures], AuditsJudges):
 
     def own_blocks(self) -> list[Block]:
         return blocks(self.figures, self.complete)
+
+    def main_figure(self) -> MainFigure | None:
+        rated = {card.name: each for card in self.figures.judges if (each := card.accuracy_ties_half)}
+        if not rated:
+            return None
+        best = max(rated, key=lambda name: rated[name].value)
+        return MainFigure("Accuracy", rated[best], verdict=best)
 
     def quote(self, place: int) -> AuditQuote:
         run, card = self.run, self.figures.judges[place]
@@ -82,13 +94,11 @@ class AuditResult(Result[AuditFacts, AuditFigures], AuditsJudges):
             remark(x, f"{x.judge} ({x.subject}, where A is the copy)" if x.subject else x.judge)
             for x in row.judgments
         ]
-        example = example_of(row.case, "A", "B", said)
-        label = [Passage("Label", _LABELS[row.case.label], "good")] if row.case.label else []
-        return replace(example, remarks=[*label, *example.remarks])
+        return labelled_example(row.case, said)
 
     def marks(self, facts: AuditFacts) -> list[str]:
         marks = [
-            f"{_MARKS[facts.credit(place)]}: {name}"
+            f"{MARKS[facts.credit(place)]}: {name}"
             for place, name in enumerate(self._names)
             if facts.judges[place] and facts.credit(place) != 1
         ]

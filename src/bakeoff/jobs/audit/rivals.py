@@ -6,14 +6,16 @@ from itertools import combinations
 
 import numpy as np
 
+from bakeoff.analysis.audit_facts import AuditFacts
+from bakeoff.analysis.groups import count_groups, group_means, members
+from bakeoff.analysis.judge_figures import lead_on
 from bakeoff.analysis.tallies import as_numbers, rate
 from bakeoff.core import Estimate
-from bakeoff.jobs.audit.rows import AuditFacts
 from bakeoff.stats.agreement import paired_test, panel_weights
 from bakeoff.stats.arrays import Floats
 from bakeoff.stats.slices import holm
 
-_FEWEST_PAIRS_FOR_A_PANEL = 10
+_FEWEST_GROUPS_FOR_A_PANEL = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +56,14 @@ class Panel:
 
 def differences(names: Sequence[str], facts: Sequence[AuditFacts]) -> list[Difference]:
     """In accuracy with ties counted half, on the pairs that both judged."""
-    credits = [np.array(as_numbers(row.credit(place) for row in facts)) for place in range(len(names))]
     tests = []
-    for one, other in combinations(range(len(names)), 2):
-        lead = credits[one] - credits[other]
-        if not np.isnan(lead).all():
-            first, second = (one, other) if np.nanmean(lead) >= 0 else (other, one)
-            tests.append((names[first], names[second], paired_test(credits[second], credits[first])))
+    for first, second in combinations(range(len(names)), 2):
+        test = lead_on(facts, first, second)
+        if test and test.difference.value < 0:
+            first, second = second, first
+            test = lead_on(facts, first, second)
+        if test:
+            tests.append((names[first], names[second], test))
     adjusted = holm([test.p_value for *_, test in tests]).tolist() if tests else []
     return [
         Difference(first, second, test.difference, p, differs=p < 0.05)
@@ -70,22 +73,30 @@ def differences(names: Sequence[str], facts: Sequence[AuditFacts]) -> list[Diffe
 
 def panel(names: Sequence[str], facts: Sequence[AuditFacts], seed: int) -> Panel | None:
     """On the pairs that every judge judged, with ties counted half: merely breaking ties gains nothing."""
-    rows = [[*map(row.outcome, range(len(names))), row.label] for row in facts]
-    table = np.array([row for row in rows if None not in row], float)
-    if len(names) < 2 or len(table) < _FEWEST_PAIRS_FOR_A_PANEL:
+    places = range(len(names))
+    rows = [row for row in facts if all(row.credit(place) is not None for place in places)]
+    groups = [row.group for row in rows]
+    if len(names) < 2 or count_groups(groups) < _FEWEST_GROUPS_FOR_A_PANEL:
         return None
-    votes, labels = table[:, :-1], table[:, -1]
-    members = 1 - abs(votes - labels[:, None])
-    best = int(members.mean(axis=0).argmax())
-    weighted = panel_weights(votes, labels, seed=seed)
+    votes = np.array([[*map(row.outcome, places)] for row in rows], float)
+    labels, numbers = np.array([row.label for row in rows], float), np.zeros(len(rows), int)
+    for number, positions in enumerate(members(groups)):
+        numbers[positions] = number
+
+    def credits(outcomes: Floats) -> list[float]:
+        return as_numbers(group_means((1 - abs(outcomes - labels)).tolist(), groups))
+
+    alone = [credits(column) for column in votes.T]
+    best = int(np.mean(alone, axis=1).argmax())
+    weighted = panel_weights(votes, labels, groups=numbers, seed=seed)
 
     def vote(outcomes: Floats) -> Vote:
-        credits = 1 - abs(outcomes - labels)
-        return Vote(rate(credits.tolist()), paired_test(members[:, best], credits).difference)
+        earned = credits(outcomes)
+        return Vote(rate(earned), paired_test(alone[best], earned).difference)
 
     return Panel(
-        pairs=len(table),
-        best_member=BestMember(names[best], rate(members[:, best].tolist())),
+        pairs=len(rows),
+        best_member=BestMember(names[best], rate(alone[best])),
         majority=vote(0.5 + np.sign((votes - 0.5).sum(axis=1)) / 2),
         weighted=WeightedVote(
             **vars(vote(weighted.held_out)), weights=dict(zip(names, weighted.weights, strict=True))

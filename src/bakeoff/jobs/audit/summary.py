@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bakeoff.analysis.audit_facts import AuditFacts
 from bakeoff.core import Run
 from bakeoff.jobs.audit.card import Card, card
 from bakeoff.jobs.audit.rivals import Difference, Panel, differences, panel
-from bakeoff.jobs.audit.rows import AuditFacts
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""One pair of an audit: what each judge made of it."""
+"""One labelled pair, in an audit or a tuning: what each judge made of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+"""A `score` rubric against people's ratings."""
