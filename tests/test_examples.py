@@ -1,0 +1,65 @@
+"""The projects in `examples/` run as their READMEs say, from a copy."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.command import run
+from support.scripted import reply
+from support.wire import WireServer
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+@pytest.fixture
+def enter(monkeypatch):
+    def copy(name):
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        monkeypatch.chdir(shutil.copytree(EXAMPLES / name, name))
+
+    return copy
+
+
+def test_the_prompt_change_passes_its_gate_and_its_reverse_fails(enter):
+    enter("prompt-change")
+    forward = run("run", "release", "--json")
+    assert (forward.status, [gate["passed"] for gate in forward.json["gates"]]) == (0, [True, True])
+    backward = run("run", "release", "--a", "candidate", "--b", "current", "--json")
+    assert (backward.status, backward.json["gate"]["outcome"]) == (1, "worse")
+
+
+@pytest.fixture
+def help_desk(enter):
+    enter("rag-service")
+    command = [sys.executable, "service.py", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
+        try:
+            address = re.search(r"http://\S+", service.stdout.readline())[0]
+            config = Path("bakeoff.toml")
+            config.write_text(config.read_text().replace("http://127.0.0.1:8765", address))
+            yield
+        finally:
+            service.terminate()
+
+
+@pytest.mark.usefixtures("help_desk")
+def test_the_rag_service_is_scored_and_judged_on_its_own_passages():
+    ran = run("run", "retrieval", "--json")
+    assert (ran.status, [gate["passed"] for gate in ran.json["gates"]]) == (0, [True, True])
+    assert ran.json["performance"]["b"]["seconds"]["median"]["n"] == 30
+    with WireServer(reply("tie")) as judge:
+        ran = run("run", "judged", "--judge", judge.spec(), "--json")
+    assert (ran.status, [each["ties"] for each in ran.json["criteria"]]) == (0, [30, 30])
+    asked = next(call.text for call in judge.calls if "What do I pay as a visitor?" in call.text)
+    assert "This is the handbook" in asked
+    assert "Joining takes proof of address" in asked
+
+
+def test_the_careful_agent_makes_the_expected_calls_with_no_errors(enter):
+    enter("tool-agent")
+    ran = run("run", "policy", "--json")
+    assert (ran.status, [gate["passed"] for gate in ran.json["gates"]]) == (0, [True, True])
+    assert [ran.json["performance"][side]["tool_errors"] for side in "ab"] == [7, 0]
