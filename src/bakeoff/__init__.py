@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bakeoff.jobs.grade.job import agrade, grade
     from bakeoff.jobs.rank.job import arank, rank
     from bakeoff.jobs.score.job import ascore, score
+    from bakeoff.jobs.tune.job import atune, tune
     from bakeoff.models import cached
     from bakeoff.named_runs import arun, run
     from bakeoff.runs.diff.result import diff
@@ -30,6 +31,7 @@ __all__ = [
     "arank",
     "arun",
     "ascore",
+    "atune",
     "audit",
     "cached",
     "compare",
@@ -39,6 +41,7 @@ __all__ = [
     "rank",
     "run",
     "score",
+    "tune",
     "view",
 ]
 
@@ -53,7 +56,7 @@ _HOMES = {
     "view": "web.launch",
     **{
         name: f"jobs.{job}.job"
-        for job in ("compare", "rank", "score", "grade", "audit")
+        for job in ("compare", "rank", "score", "grade", "audit", "tune")
         for name in (job, f"a{job}")
     },
 }

@@ -32,6 +32,7 @@ class JudgeRecord:
     single_game: bool = False
     """It saw each pair in one order only."""
     identity: JudgeIdentity | None = None
+    """Only in runs stored in format 1. Later runs keep the audits that they quote."""
 
 
 @dataclass(frozen=True, slots=True)

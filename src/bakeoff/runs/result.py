@@ -33,11 +33,12 @@ Facts = TypeVar("Facts", bound=CaseFacts, default=Any)
 Figures = TypeVar("Figures", default=Any)
 
 _RESULT_CLASSES = {
-    "audit": "bakeoff.jobs.audit.result:AuditResult",
+    "audit": "bakeoff.jobs.audit.result:audit_result",
     "compare": "bakeoff.jobs.compare.result:CompareResult",
     "grade": "bakeoff.jobs.grade.result:GradeResult",
     "rank": "bakeoff.jobs.rank.result:RankResult",
     "score": "bakeoff.jobs.score.result:ScoreResult",
+    "tune": "bakeoff.jobs.tune.result:TuneResult",
 }
 
 

@@ -196,7 +196,6 @@ def _records(
             each.model.name,
             each.protocol.name,
             single_game=asking.calls == 1 and not each.order_free,
-            identity=None if asking.a_first else each.identity,
         )
         for each in judges
     ]

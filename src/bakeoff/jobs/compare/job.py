@@ -17,6 +17,7 @@ from bakeoff.models import ModelLike
 from bakeoff.runs.blocking import blocking
 from bakeoff.runs.explainer import Explainer, Hypotheses
 from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.pairwise.audits import fix_quotes
 from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
 from bakeoff.runs.pairwise.judging import Judge, Repeats, checked_repeats, judge_by_all
 from bakeoff.runs.pairwise.rows import pair_row
@@ -94,6 +95,7 @@ async def acompare(
         run = new_run("compare", table.name, len(cases), setup.signature(rounds), details)
         setup.announce(rounds)
         async with open_session(run, setup.models + explainer.models, options) as session:
+            fix_quotes(session, setup.judges_of_all_criteria)
             comparison = _Comparison(session.engine, setup, rounds)
             if stop_early and not session.engine.plan:
                 # Only enough cases to fill the judge's slots: more would be paid for beyond the stop.
@@ -164,7 +166,7 @@ class _Comparison:
         a, b = case.response("a"), case.response("b")
         judgments: list[Judgment] = []
         if a and b:
-            judges = [judge for panel in self.setup.panels for judge in panel]
+            judges = self.setup.judges_of_all_criteria
             judgments = await judge_by_all(judges, self.engine, case, a, b, self.repeats, self.setup.seed)
         failure = next(iter(failures.values()), None)
         return pair_row(position, case, judgments, self.setup.criteria, score=failure, draw=draw)

@@ -14,6 +14,7 @@ from bakeoff.jobs.compare.summary import CompareFigures, summarise
 from bakeoff.jobs.compare.why import leading_findings
 from bakeoff.runs.findings.finder import prepare_why
 from bakeoff.runs.findings.stored import stored_findings
+from bakeoff.runs.pairwise.audits import chance_warnings
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.result import LEAST_JUDGED
 from bakeoff.runs.tracking import MainFigure, Tracked
@@ -40,7 +41,7 @@ class CompareResult(PairResult[CompareFigures]):
         return self.figures.failure_examples
 
     def cautions(self) -> list[str]:
-        return cautions(self.run, self.figures)
+        return [*chance_warnings(self), *cautions(self.run, self.figures)]
 
     def prepare(self) -> list[Block]:
         try:

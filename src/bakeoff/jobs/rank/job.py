@@ -19,6 +19,7 @@ from bakeoff.models import ModelLike
 from bakeoff.runs.blocking import blocking
 from bakeoff.runs.lists import as_list, distinct
 from bakeoff.runs.options import JobOptions, checked
+from bakeoff.runs.pairwise.audits import fix_quotes
 from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
 from bakeoff.runs.pairwise.judging import Repeats, checked_repeats, judge_by_all
 from bakeoff.runs.pairwise.setup import PairwiseSetup
@@ -65,6 +66,7 @@ async def arank(
         run = new_run("rank", table.name, len(cases), setup.signature(rounds), details)
         setup.announce(rounds, comb(len(systems), 2) * schedule.cases_per_pairing / len(cases))
         async with open_session(run, setup.models, options) as session:
+            fix_quotes(session, setup.judges)
             await session.each(cases, _Tournament(session.engine, setup, rounds, schedule).row)
     return RankResult(session.run)
 

@@ -8,13 +8,11 @@ from typing import Literal
 
 from bakeoff.analysis.outcomes import sign
 from bakeoff.core import Case, Cause, Criterion, Failure, InputError, Judgment, Response, Usage
-from bakeoff.core.details import JudgeIdentity
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
 from bakeoff.judges.pairwise import OptionalParts, Pair, PairwiseProtocol
 from bakeoff.judges.prompted import Prompted
 from bakeoff.models import Model
-from bakeoff.models.function import FunctionModel
 from bakeoff.runs.asker import Asker
 from bakeoff.runs.models import model_setup
 
@@ -56,11 +54,6 @@ class Judge:
     @property
     def order_free(self) -> bool:
         return self.parts.order_free
-
-    @property
-    def identity(self) -> JudgeIdentity:
-        version = self.model.version if isinstance(self.model, FunctionModel) else ""
-        return JudgeIdentity(self.model.name, self.protocol.name, self.parts.digest, version)
 
     def setup(self, label: str) -> dict[str, str]:
         """What makes its verdicts, for `Details.setup`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from bakeoff.analysis.outcomes import THRESHOLD
@@ -58,6 +59,10 @@ class PairwiseSetup:
     def judges(self) -> list[Judge]:
         return self.panels[0]
 
+    @cached_property
+    def judges_of_all_criteria(self) -> list[Judge]:
+        return [judge for panel in self.panels for judge in panel]
+
     @property
     def models(self) -> list[Model]:
         contestants = (system.model for system in self.systems.values() if system.model)
@@ -109,10 +114,7 @@ class PairwiseSetup:
         return Details(
             single_order=single_order,
             systems={key: system.name for key, system in self.systems.items()},
-            judges=tuple(
-                JudgeRecord(judge.name, judge.model.name, judge.protocol.name, identity=judge.identity)
-                for judge in self.judges
-            ),
+            judges=tuple(JudgeRecord(each.name, each.model.name, each.protocol.name) for each in self.judges),
             criteria=self.criteria,
             refuses_long_answers=self._refuses_long_answers,
             notes=tuple(notes),
