@@ -33,8 +33,8 @@ def test_a_fields_own_name_wins_and_the_alias_is_kept():
 
 
 def test_two_aliases_are_ambiguous_until_one_is_chosen_or_taken():
-    with pytest.raises(InputError, match=r"'input', 'instruction'.*--column prompt=input"):
-        case(instruction="do", input="this")
+    with pytest.raises(InputError, match=r"'question', 'input'.*--column prompt=question"):
+        case(question="do", input="this")
     assert case({"prompt": "instruction"}, instruction="do", input="this").prompt == "do"
     assert case({"context": "input"}, instruction="do", input="this").prompt == "do"
 

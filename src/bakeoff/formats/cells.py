@@ -1,118 +1,93 @@
-"""Reads one cell as a prompt, references, tags, a label or images."""
+"""Reads one cell as a prompt, turns, references, a context, tags, a label or images."""
 
-import ast
-import json
-import re
 import unicodedata
-import warnings
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core import Image, Label, Message
-from bakeoff.formats import limits
 from bakeoff.formats.images import image_of
+from bakeoff.formats.messages import are_parts, chat_in, content_of, messages_of
 from bakeoff.formats.source import excerpt
-from bakeoff.formats.values import CellError, as_text, is_blank, json_text, number, plain
+from bakeoff.formats.spelled import list_in
+from bakeoff.formats.values import CellError, as_text, id_key, is_blank, json_text
 
 _SPELLINGS: dict[Label, str] = {
     "A>B": "a>b a>>b b<a b<<a a model_a response_a",
     "B>A": "b>a b>>a a<b a<<b b model_b response_b",
-    "A=B": "a=b b=a tie tie(bothbad)",
+    "A=B": "a=b b=a tie tie(bothbad) tie(inconsistent) both_bad draw",
 }
 _LABELS = {spelling: label for label, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_ROLES = {
-    **{role: role for role in ("system", "user", "assistant", "tool")},
-    "developer": "system",
-    "human": "user",
-    "ai": "assistant",
-    "model": "assistant",
-    "function": "tool",
-}
-_TEXT_PARTS = ("text", "input_text", "output_text")
-_IMAGE_PARTS = ("image_url", "input_image", "image")
-_LIST_START = re.compile(r"""\s*\[\s*["'{\]\d-]""")
-_PYTHON_CHARACTERS = 200_000  # Python's own parser takes hundreds of bytes a character
-
-
-def list_in(cell: Any, python: bool = True) -> list[Any] | None:
-    """The list that a cell is, or spells in JSON, or (as pandas writes one to CSV) in Python."""
-    if isinstance(cell, list):
-        return cell
-    if not isinstance(cell, str) or not _LIST_START.match(cell) or not cell.rstrip().endswith("]"):
-        return None
-    if sum(map(cell.count, ",[{")) > limits.ROW_VALUES:
-        return None
-    try:
-        try:
-            value = json.loads(cell, parse_float=number)
-        except json.JSONDecodeError:
-            if not python or len(cell) > _PYTHON_CHARACTERS:
-                return None
-            with warnings.catch_warnings(action="ignore"):
-                value = ast.literal_eval(cell.strip())
-        return plain(value) if isinstance(value, list) else None
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
+_NUMBERED_LABELS: dict[str, Label] = {"1": "A>B", "2": "B>A", "1.5": "A=B"}
+_CHUNK_TEXTS = ("text", "page_content", "content", "chunk", "passage", "snippet")
+_CHUNK_NAMES = ("title", "source", "url", "id")
 
 
 def prompt_of(cell: Any, folder: Path) -> str | tuple[Message, ...]:
-    items = [cell] if isinstance(cell, dict) and "content" in cell else list_in(cell)
-    if items and all(isinstance(item, dict) for item in items):
-        # A list of people's roles is data, and a conversation with one bad turn is an error.
-        if any("role" in item and "content" in item for item in items):
-            return tuple(_message(item, turn, folder) for turn, item in enumerate(items, 1))
-        if all(item.get("type") in _TEXT_PARTS + _IMAGE_PARTS for item in items):
-            text, images = _content(items, folder)
-            return (Message("user", text, images),) if images else text
+    if chat := chat_in(cell):
+        return messages_of(chat, folder)
+    items = list_in(cell)
+    if items and are_parts(items):
+        text, images = content_of(items, folder)
+        return (Message("user", text, images),) if images else text
     return as_text(cell) or ""
 
 
-def _message(item: dict[str, Any], turn: int, folder: Path) -> Message:
-    role = _ROLES.get(str(item.get("role")).strip().lower())
-    if role is None:
-        found = "no role" if item.get("role") is None else f"the role {excerpt(item['role'])}"
-        raise CellError(f"message {turn} has {found}. Use system, user, assistant or tool.")
-    calls = item.get("tool_calls")
-    if item.get("content") is None and not calls:
-        raise CellError(f"message {turn} has no content. Add it, or remove the message.")
-    text, images = _content(item.get("content"), folder)
-    return Message(role, f"{text}\n{json_text(calls)}".lstrip() if calls else text, images)
+def is_prefilled(cell: Any) -> bool:
+    """Whether a chat's closing assistant turn is marked as a beginning for the model to continue."""
+    chat = chat_in(cell)
+    return bool(chat and chat[-1].get("prefix") is True)
 
 
-def _content(content: Any, folder: Path) -> tuple[str, tuple[Image, ...]]:
-    if not isinstance(content, list):
-        return as_text(content) or "", ()
-    texts, images = [], []
-    for part in content:
-        kind = part.get("type") if isinstance(part, dict) else None
-        if kind in _IMAGE_PARTS:
-            if (place := _image_place(part)) is not None:  # else it stands for the row's image column
-                images.append(image_of(place, folder))
-        elif kind in ("input_audio", "file", "input_file", "document"):
-            raise CellError(f"a message has a part of type {excerpt(kind)}. Only text and images are read.")
-        else:
-            texts.append(as_text(part["text"] if kind in _TEXT_PARTS and "text" in part else part) or "")
-    return "\n".join(texts), tuple(images)
+def turns_of(cell: Any) -> list[str] | None:
+    """What the user says, turn by turn, if the cell is a list of that."""
+    turns = [_turn_text(item) for item in list_in(cell) or ()]
+    return turns if turns and all(isinstance(turn, str) for turn in turns) else None
 
 
-def _image_place(part: dict[str, Any]) -> Any:
-    place = next(
-        filter(None, map(part.get, ("image_url", "image", "source", "url", "path", "file_id"))), None
-    )
-    if isinstance(place, dict) and place.get("data"):
-        return {"bytes": place["data"]}
-    return place.get("url") or place if isinstance(place, dict) else place
+def _turn_text(item: Any) -> Any:
+    return item.get("content") if isinstance(item, dict) and item.get("role", "user") == "user" else item
 
 
-def references_of(cell: Any, text_only: bool) -> tuple[str, ...]:
-    """A list is several references. So is a JSON list of texts, where the format has no lists."""
-    if text_only and isinstance(cell, str):
-        items = list_in(cell, python=False)
-        if items and all(isinstance(item, str) for item in items):
-            cell = items
+def references_of(cell: Any, text_only: bool, python: bool = True) -> tuple[str, ...]:
+    """A list is several references. So is text that spells a list of texts, where the format has no lists."""
+    if isinstance(cell, str):
+        items = list_in(cell, python) if text_only else None
+        if not items or not all(isinstance(item, str) for item in items):
+            return _texts([cell])
+        cell = items
+    elif chat := chat_in(cell):
+        return _texts([messages_of(chat)[-1].text])
+    elif isinstance(cell, dict) and {"text", "answer_start"} <= cell.keys():  # as SQuAD has them
+        return tuple(dict.fromkeys(references_of(cell["text"], text_only)))
     # A list of objects is one structured answer, such as a sequence of tool calls.
     several = isinstance(cell, list) and not (cell and all(isinstance(item, dict) for item in cell))
     return _texts(cell if several else [cell])
+
+
+def context_of(cell: Any, spelled: bool = False) -> str | None:
+    """Text, or a list of texts or chunks with a blank line between. With `spelled`, also a list as text."""
+    if is_blank(cell):
+        return None
+    if isinstance(cell, str):
+        chunks = list_in(cell) if spelled else None
+        if chunks is None or not are_chunks(chunks):
+            return cell
+        cell = chunks
+    if not are_chunks(cell):
+        return as_text(cell)
+    return "\n\n".join(_texts([_chunk_text(chunk) for chunk in cell])) or None
+
+
+def are_chunks(cell: Any) -> bool:
+    return isinstance(cell, list) and all(isinstance(_chunk_text(chunk), str) for chunk in cell)
+
+
+def _chunk_text(chunk: Any) -> Any:
+    if not isinstance(chunk, dict):
+        return chunk
+    text = next((chunk[key] for key in _CHUNK_TEXTS if isinstance(chunk.get(key), str)), None)
+    name = next((as_text(chunk[key]) for key in _CHUNK_NAMES if not is_blank(chunk.get(key))), None)
+    return f"[{name}] {text}" if name and text else text  # an answer may cite the chunk by that name
 
 
 def tags_of(cell: Any) -> tuple[str, ...]:
@@ -126,10 +101,12 @@ def _texts(items: list[Any]) -> tuple[str, ...]:
     return tuple(text for text in map(as_text, items) if text and not text.isspace())
 
 
-def label_of(cell: Any) -> Label | None:
+def label_of(cell: Any, numbered: bool = False) -> Label | None:
+    """With `numbered`, the responses' columns end in 1 and 2, so those numbers name them."""
     if is_blank(cell):
         return None
-    label = _LABELS.get("".join(cell.lower().split())) if isinstance(cell, str) else None
+    text = "".join(cell.lower().split()) if isinstance(cell, str) else json_text(cell)
+    label = _LABELS.get(text) or (_NUMBERED_LABELS.get(id_key(text)) if numbered else None)
     if label is None:
         raise CellError(f"{excerpt(cell)} is not a label. Use A>B, B>A or A=B (or a, b, tie).")
     return label

@@ -14,7 +14,7 @@ from typing import TextIO
 from bakeoff.core import InputError
 from bakeoff.formats import csv_export, limits
 from bakeoff.formats.grid import SAMPLE_ROWS, Cells, Grid, NumberedRow, filled, header_index, known_names
-from bakeoff.formats.source import Notes, Source, check_row, not_utf8, open_text
+from bakeoff.formats.source import Notes, Source, check_row, not_utf8, open_text, suffix_of_text
 
 _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
 _SAMPLE_CHARACTERS = 250_000
@@ -38,7 +38,7 @@ def read_delimited(path: Path, name: str, words: frozenset[str], notes: Notes) -
     if start[:20].count("\0") > 4:
         raise not_utf8(name, "it is full of NUL bytes, as UTF-16 is")
     declared = re.match(r'"?sep=(.)"?\n', start)  # Excel's way to name the separator
-    usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
+    usual = "\t" if suffix_of_text(path) in (".tsv", ".tab") else ","
     separators = [declared[1]] if declared else [usual, *(s for s in _SEPARATORS if s != usual)]
     samples = {separator: _sample(start, separator) for separator in separators}
     exported = any(_is_export(path, start, first) for first in samples.get(",", [])[:1])
@@ -60,7 +60,7 @@ def read_delimited(path: Path, name: str, words: frozenset[str], notes: Notes) -
         with closing(_parse(path, name, dialect, grid.header_row, notes)) as rows:
             yield from _aligned(rows, grid.width, len(sample[index][1]), name, separator)
 
-    return Source(grid.header, lambda: grid.records(body()), text_only=True)
+    return Source(grid.header, lambda: grid.records(body()), text_only=True, exported=exported)
 
 
 def _sample(start: str, separator: str, spaced: bool = False) -> list[NumberedRow]:

@@ -2,14 +2,13 @@
 
 import io
 import pickle
-import tempfile
-import weakref
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from bakeoff.core import InputError
-from bakeoff.formats.source import Rows, Source, check_width, excerpt, keys_of
+from bakeoff.formats.shelf import Shelf
+from bakeoff.formats.source import Record, Rows, Source, check_width, excerpt, keys_of
 from bakeoff.formats.values import storable
 
 
@@ -69,27 +68,19 @@ def read_dicts(items: Iterable[Any], name: str) -> Source:
                 )
             yield number, {storable(str(key)): cell for key, cell in item.items()}
 
-    return Source(keys_of(rows(), name), rows) if isinstance(items, Sequence) else _spooled(rows(), name)
+    return Source(keys_of(rows(), name), rows) if isinstance(items, Sequence) else _shelved(rows(), name)
 
 
-def _spooled(once: Rows, name: str) -> Source:
-    """Keeps a generator's rows in a nameless file, since they are read again and may not fit in memory."""
-    spool = tempfile.TemporaryFile()  # noqa: SIM115 (closed along with the source)
-    starts: list[int] = []
-
-    def rows() -> Rows:
-        for start in starts:
-            spool.seek(start)
-            yield pickle.load(spool)
-
-    weakref.finalize(rows, spool.close)
+def _shelved(once: Rows, name: str) -> Source:
+    """A generator's rows, to be read again."""
+    shelf: Shelf[tuple[int, Record]] = Shelf()
+    places: list[int] = []
     for row in once:
-        starts.append(spool.tell())
         try:
-            pickle.dump(row, spool)
+            places.append(shelf.put(row))
         except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{name}, row {row[0]} holds a value that is not data: {error}.") from None
-    return Source(keys_of(rows(), name), rows)
+    return Source(keys_of(map(shelf.get, places), name), lambda: map(shelf.get, places))
 
 
 def _read_pandas(frame: Any, name: str) -> Source:

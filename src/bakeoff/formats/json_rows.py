@@ -10,16 +10,28 @@ from typing import Any, TextIO
 
 from bakeoff.core import InputError
 from bakeoff.formats import limits
-from bakeoff.formats.columns import normalised
+from bakeoff.formats.columns import is_field_name, normalised
 from bakeoff.formats.in_memory import read_columns, read_dicts
-from bakeoff.formats.source import Notes, Rows, Source, check_row, excerpt, keys_of, not_utf8, open_text
+from bakeoff.formats.layouts import is_whole_document
+from bakeoff.formats.source import (
+    Notes,
+    Record,
+    Rows,
+    Source,
+    check_row,
+    excerpt,
+    keys_of,
+    not_utf8,
+    open_text,
+    suffix_of_text,
+)
 from bakeoff.formats.values import CellError, number, storable
 
 _CHUNK = 1 << 18
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> Record:
     result = dict(pairs)
     if len(result) < len(pairs):
         unseen = dict(result)
@@ -50,16 +62,18 @@ def read_json(path: Path, name: str, words: frozenset[str], notes: Notes) -> Sou
                     )
                 yield row, {storable(key): cell for key, cell in (value or {}).items()}
 
-    if not is_array and path.suffix.lower() == ".json":
+    if not is_array and suffix_of_text(path) == ".json":
         first = list(islice(rows(), 2))
         if len(first) == 1:
             return _document(first[0][1], name, words, notes)
     return Source(keys_of(rows(), name), rows)
 
 
-def _document(document: dict[str, Any], name: str, words: frozenset[str], notes: Notes) -> Source:
+def _document(document: Record, name: str, words: frozenset[str], notes: Notes) -> Source:
     """A file that is one object: rows under one key, columns, or a single row."""
     values = list(document.values())
+    if is_whole_document(document):
+        return read_dicts([document], name)
     if not any(normalised(key) in words for key in document):
         lists = [key for key, value in document.items() if _holds_rows(value)]
         if len(lists) == 1:
@@ -67,10 +81,28 @@ def _document(document: dict[str, Any], name: str, words: frozenset[str], notes:
             return read_dicts(document[lists[0]], name)
     if values and all(isinstance(value, list) for value in values):
         return read_columns(document, name)
+    if _is_keyed_by_id(document):
+        notes.add("key", f"{name}: read each object as a row, with its key as the id.")
+        return read_dicts([_with_id(key, row) for key, row in document.items()], name)
     if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
         # What pandas' to_json() writes by default: each column, keyed by the index.
         return read_columns({key: [cells[row] for row in values[0]] for key, cells in document.items()}, name)
     return read_dicts([document], name)
+
+
+def _is_keyed_by_id(document: Record) -> bool:
+    """As against columns keyed by row, which is what pandas writes: there the names are on the outside."""
+    rows = list(document.values())
+    if not rows or not all(isinstance(row, dict) for row in rows):
+        return False
+    outside, inside = (sum(map(is_field_name, keys)) for keys in (document, rows[0]))
+    if outside != inside:
+        return inside > outside
+    return not all(row.keys() == rows[0].keys() and all(map(str.isdecimal, row)) for row in rows)
+
+
+def _with_id(key: str, row: Record) -> Record:
+    return {"key" if any(normalised(name) == "id" for name in row) else "id": key, **row}
 
 
 def _holds_rows(value: Any) -> bool:

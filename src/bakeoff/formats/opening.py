@@ -2,19 +2,20 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from bakeoff.core import InputError
 from bakeoff.formats import limits
-from bakeoff.formats.columns import header_words
+from bakeoff.formats.columns import Columns, header_words
 from bakeoff.formats.delimited import read_delimited
+from bakeoff.formats.file_table import FileTable
 from bakeoff.formats.in_memory import read_object
 from bakeoff.formats.json_rows import read_json
+from bakeoff.formats.layouts import with_layouts
 from bakeoff.formats.parquet import read_parquet
-from bakeoff.formats.source import Notes, Source
-from bakeoff.formats.table import Table
+from bakeoff.formats.source import Notes, Source, suffix_of_text
 from bakeoff.formats.values import storable
 from bakeoff.formats.workbook import read_workbook
 
@@ -28,27 +29,40 @@ class Frame(Protocol):
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]] | Frame
 
+SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".eval", ".gz")
 _FORMATS = ".csv, .tsv, .json, .jsonl, .parquet or .xlsx"
 
 
-def open_table(data: Data, columns: Mapping[str, str] | None = None) -> Table:
-    """Opens a file, dicts, a dict of columns or a DataFrame. `columns` maps fields to its own headers."""
-    columns = columns or {}
+def open_table(
+    data: Data, columns: Mapping[str, str] | None = None, named: Collection[str] = (), shared: bool = False
+) -> FileTable:
+    """Opens a file, dicts, a dict of columns or a DataFrame.
+
+    `columns` maps fields to its own headers or paths. If they are `shared` with other tables, those that
+    this one lacks are passed over. `named` are other columns that the user has asked for.
+    """
+    columns = dict(columns or {})
     notes = Notes()
+    name, source, folder = _read(data, header_words(columns.values()), notes)
+    if shared:
+        known = Columns(name, with_layouts(name, source, {}, (), Notes()).header, {})
+        columns = {field: header for field, header in columns.items() if not header or known.has(header)}
+    return FileTable(name, with_layouts(name, source, columns, named, notes), columns, folder, notes)
+
+
+def _read(data: Data, words: frozenset[str], notes: Notes) -> tuple[str, Source, Path]:
     if not isinstance(data, str | os.PathLike):
-        name, source = read_object(data)
-        return Table(name, source, columns, Path.cwd(), notes)
+        return (*read_object(data), Path.cwd())
     name = storable(os.fspath(data))
     if "://" in name:
         raise InputError(f"{name} is a URL, and Bakeoff fetches none. Download the file and give its path.")
     path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111 (never raises)
     try:
-        source = _read_file(path, name, header_words(columns.values()), notes)
+        return name, _read_file(path, name, words, notes), path.parent
     except FileNotFoundError:
         raise InputError(f"There is no file {name}. Check its name and the current folder.") from None
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
-    return Table(name, source, columns, path.parent, notes)
 
 
 def _read_file(path: Path, name: str, words: frozenset[str], notes: Notes) -> Source:
@@ -58,7 +72,7 @@ def _read_file(path: Path, name: str, words: frozenset[str], notes: Notes) -> So
         raise InputError(f"{name} is {kind}. Name a {_FORMATS} file.")
     if about.st_size > limits.FILE_BYTES:
         raise InputError(f"{name} is over the limit of {limits.FILE_BYTES // limits.MB:,} MB. Split it.")
-    match path.suffix.lower():
+    match suffix_of_text(path):
         case ".csv" | ".tsv" | ".tab" | ".txt":
             return read_delimited(path, name, words, notes)
         case ".json" | ".jsonl" | ".ndjson":

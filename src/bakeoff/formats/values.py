@@ -5,13 +5,16 @@ import datetime
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, Self
 
+from bakeoff.core import Response
 from bakeoff.formats import limits
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
 
 
 class CellError(ValueError):
@@ -49,7 +52,7 @@ def storable(text: str) -> str:
 
 
 def plain(value: Any, on_repair: Callable[[], None] = lambda: None, depth: int = 0) -> Any:
-    """Any cell as None, a bool, a finite number, text, bytes, or lists and dicts of those."""
+    """Any cell as None, a bool, a finite number, text, bytes, a `Response`, or lists and dicts of those."""
     if isinstance(value, str):
         if len(value) > limits.CELL_CHARACTERS:
             raise CellError(f"it is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten it.")
@@ -57,7 +60,7 @@ def plain(value: Any, on_repair: Callable[[], None] = lambda: None, depth: int =
         if text is not value:
             on_repair()
         return text if type(text) is str else str.__str__(text)
-    if value is None or type(value) in (bool, int, bytes, WrittenNumber):
+    if value is None or type(value) in (bool, int, bytes, WrittenNumber, Response):
         return value
     if not isinstance(value, Mapping | list | tuple | set | frozenset):
         value = _unwrapped(value)
@@ -97,6 +100,8 @@ def json_value(value: Any) -> Any:
         return float(value)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
+    if isinstance(value, Response):
+        return value.text
     if isinstance(value, list):
         return [json_value(item) for item in value]
     if isinstance(value, dict):
@@ -118,6 +123,8 @@ def json_text(value: Any) -> str:
 def as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, Response):
+        return value.text
     if isinstance(value, bytes):  # older Parquet writers do not mark text as text
         try:
             return storable(value.decode())
@@ -130,3 +137,14 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value or value.isspace()
     return value is None or value == []
+
+
+def optional_text(value: Any) -> str | None:
+    return None if is_blank(value) else as_text(value)
+
+
+def id_key(text: str) -> str:
+    """Equal for spellings of one id or name: pandas writes 1 as 1.0, and macOS decomposes accents."""
+    text = unicodedata.normalize("NFC", text.strip())
+    whole = _WHOLE_FLOAT.fullmatch(text)
+    return whole[1] if whole else text

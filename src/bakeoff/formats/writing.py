@@ -4,20 +4,21 @@ import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 from bakeoff.core import Case, InputError, Message
 from bakeoff.formats import csv_export
-from bakeoff.formats.cells import list_in
+from bakeoff.formats.choices import choices_of
 from bakeoff.formats.columns import FIELD_OF, normalised
 from bakeoff.formats.images import data_uri
+from bakeoff.formats.messages import as_messages, message_record
 from bakeoff.formats.parquet import write_parquet
-from bakeoff.formats.values import json_value, plain, storable
-
-Record = dict[str, Any]
-"""One row of a file: JSON values, by column."""
+from bakeoff.formats.shelf import Shelf
+from bakeoff.formats.sides import side_record
+from bakeoff.formats.source import Record
+from bakeoff.formats.spelled import list_in
+from bakeoff.formats.values import CellError, json_value, plain, storable
 
 
 @contextmanager
@@ -45,20 +46,19 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_records(records: Iterable[Record], path: Path, format: Literal["csv", "jsonl", "parquet"]) -> None:
-    """Streams records that all have the same keys into a file."""
-    remaining = iter(records)
-    first = next(remaining, None)
-    keys = list(first or ["id"])  # Parquet cannot do without a column
-    header = [storable(key) for key in keys]
-    rows = (_values(record, keys) for record in chain([] if first is None else [first], remaining))
+    """Writes records of one kind. A key that only some have, such as `context_a`, is empty in the rest."""
     with replacing(path) as temporary:
+        shelf: Shelf[list[Any]] = Shelf()
+        keys: dict[str, None] = {}
+        places = []
+        for record in records:
+            if keys and next(iter(keys)) not in record:
+                raise ValueError(f"Records differ in their keys: {sorted(record.keys() ^ keys.keys())}")
+            keys.update(dict.fromkeys(record))
+            places.append(shelf.put([json_value(plain(record.get(key))) for key in keys]))
+        header = [storable(key) for key in keys or ["id"]]  # Parquet cannot do without a column
+        rows = (row + [None] * (len(header) - len(row)) for row in map(shelf.get, places))
         {"csv": _write_csv, "jsonl": _write_jsonl, "parquet": write_parquet}[format](header, rows, temporary)
-
-
-def _values(record: Record, keys: list[str]) -> list[Any]:
-    if record.keys() != set(keys):
-        raise ValueError(f"Records differ in their keys: {sorted(record.keys() ^ set(keys))}")
-    return [json_value(plain(record[key])) for key in keys]
 
 
 def _write_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Path) -> None:
@@ -77,8 +77,8 @@ def _write_jsonl(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Pat
 def case_record(case: Case, response_columns: Mapping[str, str]) -> Record:
     """A case's columns, as `Table.cases(response_columns)` reads them back.
 
-    The cases of one table all give the same keys. A field that would be mistaken for one of the case's
-    own columns gets `field_` in front of its name.
+    What few cases have, such as options or a response's transcript, is there only if this one has it.
+    A field that would be mistaken for one of the case's own columns gets `field_` in front of its name.
     """
     record: Record = {
         "id": case.id,
@@ -90,14 +90,32 @@ def case_record(case: Case, response_columns: Mapping[str, str]) -> Record:
         "tags": list(case.tags) or None,
         "image": _one_or_list([data_uri(image) for image in case.images]),
     }
+    if case.later_turns:
+        record["turns"] = [as_messages(case.prompt)[-1].content, *case.later_turns]
+    if case.choices and not _spells_choices(case):
+        record["choices"] = dict(case.choices)
+    if case.group is not None and not any(normalised(name) == "group" for name in case.fields):
+        record["group"] = case.group
     own = set(map(normalised, record))
+    sides: Record = {}
+    for key, response in case.full_responses.items():
+        if key in response_columns:
+            sides |= side_record(response, response_columns[key])
     for name, value in case.fields.items():
         column = name
         if normalised(name) in own or FIELD_OF.get(normalised(name)) == "tags":
             while column == name or column in case.fields or column in record:
                 column = f"field_{column}"
         record[column] = value
-    return record
+    return record | {name: value for name, value in sides.items() if normalised(name) not in own}
+
+
+def _spells_choices(case: Case) -> bool:
+    """Whether the column that they were read from is among the case's fields."""
+    try:
+        return any(choices_of(case.fields.get(name)) == case.choices for name in ("choices", "options"))
+    except CellError:
+        return False
 
 
 def with_results(case_columns: Record, results: Record) -> Record:
@@ -113,21 +131,17 @@ def with_results(case_columns: Record, results: Record) -> Record:
 
 def _prompt_cell(prompt: str | tuple[Message, ...]) -> Any:
     if not isinstance(prompt, str):
-        return [{"role": turn.role, "content": _content(turn)} for turn in prompt]
+        turns = [message_record(turn) for turn in prompt]
+        if prompt[-1].role == "assistant":  # or it would be read back as the answer
+            turns[-1]["prefix"] = True
+        return turns
     # Text that spells a list of objects could come back as a conversation, so it goes as one text part.
     if any(isinstance(item, dict) for item in list_in(prompt) or ()):
         return [{"type": "text", "text": prompt}]
     return prompt
 
 
-def _content(turn: Message) -> Any:
-    if not turn.images:
-        return turn.content
-    images = [{"type": "image_url", "image_url": {"url": data_uri(image)}} for image in turn.images]
-    return [{"type": "text", "text": turn.content}, *images]
-
-
 def _one_or_list(texts: Sequence[str]) -> str | list[str] | None:
-    if len(texts) == 1 and list_in(texts[0], python=False) is None:
+    if len(texts) == 1 and list_in(texts[0]) is None:
         return texts[0]
     return list(texts) or None
