@@ -9,6 +9,12 @@ from bakeoff.core import Case, Failure, InputError
 from bakeoff.core.details import Better
 from bakeoff.judges.pairwise import Ask
 
+SCORED = "response"
+"""In the case that a metric is given, the key of the response that is being measured. That case has the
+response's own context and fields too."""
+LARGEST = 1e100
+"""Of a value. The statistics square and sum them."""
+
 
 @dataclass(frozen=True, slots=True)
 class Scale:
@@ -23,7 +29,7 @@ class Scale:
             raise InputError(f'`better` is "higher", "lower" or a value on the scale, not {better!r}.')
 
     def holds(self, value: float) -> bool:
-        return math.isfinite(value) and (self.bounds is None or self.bounds[0] <= value <= self.bounds[1])
+        return abs(value) <= LARGEST and (self.bounds is None or self.bounds[0] <= value <= self.bounds[1])
 
     def merit(self, value: float) -> float:
         """The value, turned so that more is better."""

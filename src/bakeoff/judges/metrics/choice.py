@@ -1,9 +1,9 @@
 """From what `--metric` was given to the metrics."""
 
+import asyncio
 import os
-import runpy
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,15 +11,21 @@ from typing import Any
 
 from bakeoff.core import InputError
 from bakeoff.judges.metrics.base import Metric, MetricParts
+from bakeoff.judges.metrics.column import ColumnMetric
 from bakeoff.judges.metrics.computed import COMPUTED, EMBEDDING_SIMILARITY, EmbeddingSimilarity
 from bakeoff.judges.metrics.function import FunctionMetric
 from bakeoff.judges.rubric import builtin_rubrics, load_rubric, metric_name, named_rubric, parse_rubric
+from bakeoff.models.python_file import load_function
 
 MetricSpec = str | os.PathLike[str] | Mapping[str, Any] | Callable[..., Any] | Metric
 
 
-def choose_metrics(specs: Iterable[MetricSpec], *, local_embeddings: bool = True) -> list[Metric]:
-    metrics = [_metric(spec, local_embeddings) for spec in specs]
+def choose_metrics(
+    specs: Iterable[MetricSpec], *, local_embeddings: bool = True, columns: Collection[str] = ()
+) -> list[Metric]:
+    """`columns` are the names that can be read as a metric as they stand."""
+    turn = asyncio.Lock()
+    metrics = [_metric(spec, local_embeddings, columns, turn) for spec in specs]
     if not metrics:
         raise InputError(f"Give --metric at least once. {_the_choice()}")
     names = [name for metric in metrics for name in (metric.name, *MetricParts.of(metric).parts)]
@@ -29,37 +35,40 @@ def choose_metrics(specs: Iterable[MetricSpec], *, local_embeddings: bool = True
     return metrics
 
 
-def _metric(spec: MetricSpec, local_embeddings: bool) -> Metric:
+def _metric(spec: MetricSpec, local_embeddings: bool, columns: Collection[str], turn: asyncio.Lock) -> Metric:
     if isinstance(spec, Metric):
         return spec
     if isinstance(spec, Mapping):
         return parse_rubric(spec)
     if callable(spec):
-        return FunctionMetric(spec)
+        return FunctionMetric(spec, turn)
     text = os.fspath(spec)
     if text.lower().endswith((".toml", ".json")):
         return load_rubric(text)
-    if ":" in text:
-        return FunctionMetric(load_object(text, "--metric"))
+    if ":" in text and text not in columns:
+        return FunctionMetric(load_object(text, "--metric"), turn)
     name = metric_name(text)
     if name == EMBEDDING_SIMILARITY:
         return EmbeddingSimilarity(local_embeddings)
     if found := COMPUTED.get(name) or named_rubric(name):
         return found
-    hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, _names(), n=1))
+    if column := next((each for each in columns if metric_name(each) == name), None):
+        return ColumnMetric(column)
+    hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, [*_names(), *columns], n=1))
     raise InputError(f"There is no metric {text!r}.{hint} {_the_choice()}")
 
 
 def load_object(text: str, flag: str) -> Callable[..., Any]:
     """`module:name` or `file.py:name`. As under `python -m`, a module may be in the current folder."""
     source, _, name = text.rpartition(":")
+    is_file = source.endswith(".py")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found: Callable[..., Any] = (
-            runpy.run_path(source)[name] if source.endswith(".py") else resolve_name(text)
-        )
-    except Exception as error:  # the user's code can raise anything
+        found: Callable[..., Any] = load_function(Path(source), name) if is_file else resolve_name(text)
+    except InputError as error:
+        raise InputError(f"{flag} {text} could not be loaded: {error}") from error
+    except (Exception, SystemExit) as error:  # the user's code can raise anything
         raise InputError(f"{flag} {text} could not be loaded: {type(error).__name__}: {error}") from error
     if not callable(found):
         raise InputError(f"{flag} {text} is not a function or a class.")
@@ -71,4 +80,5 @@ def _names() -> list[str]:
 
 
 def _the_choice() -> str:
-    return f"Use a rubric file (.toml or .json), FILE.py:FUNCTION, or one of: {', '.join(_names())}."
+    own = "a rubric file (.toml or .json), FILE.py:FUNCTION, a column of numbers"
+    return f"Use {own}, or one of: {', '.join(_names())}."

@@ -1,13 +1,13 @@
 """The built-in metrics that need no judge."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from bakeoff.core import Case, Cause, Failure, Message
 from bakeoff.judges.metrics import text, tool_calls
-from bakeoff.judges.metrics.base import Measured, Metric, Scale
+from bakeoff.judges.metrics.base import SCORED, Measured, Metric, Scale
+from bakeoff.judges.metrics.trajectory import TRAJECTORY_METRICS
 from bakeoff.judges.pairwise import Ask
 from bakeoff.models import Request
 
@@ -20,7 +20,6 @@ _MOST_UNREADABLE = 0.2
 class Computed:
     name: str
     overlap: text.Overlap
-    check: Callable[[Case], None] | None = None
 
     scale = Scale()
     needs = ("reference",)
@@ -29,6 +28,15 @@ class Computed:
     async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
         fields = {"counts": text.bleu_counts(response, case.references)} if self.name == CORPUS_BLEU else {}
         return Measured({self.name: self.overlap(response, case.references)}, fields=fields)
+
+
+class ToolCallMetric(Computed):
+    def check(self, case: Case) -> None:
+        tool_calls.check_references(case)
+
+    async def measure(self, case: Case, response: str, ask: Ask) -> Measured | Failure:
+        scored = case.response(SCORED)
+        return await super().measure(case, (scored and tool_calls.as_json_calls(scored)) or response, ask)
 
 
 @dataclass(frozen=True)
@@ -85,9 +93,10 @@ COMPUTED: dict[str, Metric] = {
         Computed("bleu", text.bleu),
         Computed(CORPUS_BLEU, text.bleu),
         Computed("chrf", text.chrf),
-        Computed("tool_call_valid", tool_calls.valid, tool_calls.check_references),
-        Computed("tool_name_match", tool_calls.name_match, tool_calls.check_references),
-        Computed("tool_parameter_key_match", tool_calls.key_match, tool_calls.check_references),
-        Computed("tool_parameter_kv_match", tool_calls.value_match, tool_calls.check_references),
+        ToolCallMetric("tool_call_valid", tool_calls.valid),
+        ToolCallMetric("tool_name_match", tool_calls.name_match),
+        ToolCallMetric("tool_parameter_key_match", tool_calls.key_match),
+        ToolCallMetric("tool_parameter_kv_match", tool_calls.value_match),
+        *TRAJECTORY_METRICS,
     )
 }

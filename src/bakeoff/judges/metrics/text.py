@@ -1,11 +1,14 @@
 """Overlap with a reference: equal to rouge-score on ASCII and to sacrebleu, and extended to every script."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import regex
+
+from bakeoff.judges.metrics.subsequence import common_length, union_length
 
 _UNSPACED = (
     r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]&&[\p{L}\p{N}]]"
@@ -13,6 +16,7 @@ _UNSPACED = (
 _LONE = regex.compile(rf"{_UNSPACED}\p{{M}}*", regex.V1)
 """Where a script has no spaces, each character, with its marks, is a word."""
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|\p{So}")
+_SENTENCE_END = regex.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
 
 Overlap = Callable[[str, Sequence[str]], float]
 
@@ -37,23 +41,52 @@ def token_f1(response: str, references: Sequence[str]) -> float:
     return max(2 * len(said & each) / (len(said) + len(each) or 1) for each in expected)
 
 
-class _Words:
-    def tokenize(self, text: str) -> list[str]:
-        return list(_WORD.findall(_spaced(text).lower()))
+def rouge(kind: str, *, stemmed: bool = False, by_sentence: bool = False) -> Overlap:
+    """The F measure against the best reference. `kind` is rouge-score's name.
+
+    For `rougeLsum` a sentence is a line, unless `by_sentence` also ends one at a full stop.
+    """
+
+    def parts(text: str) -> list[list[str]]:
+        if kind != "rougeLsum":
+            return [_words(text, stemmed)]
+        return [
+            _words(each, stemmed) for each in (_SENTENCE_END.split(text) if by_sentence else text.split("\n"))
+        ]
+
+    def against(said: list[list[str]], expected: list[list[str]]) -> float:
+        sizes = sum(map(len, said)), sum(map(len, expected))
+        if kind == "rougeLsum":
+            return _f_measure(union_length(expected, said), *sizes)
+        if kind == "rougeL":
+            return _f_measure(common_length(expected[0], said[0]), *sizes)
+        ours, theirs = (_ngrams(words, int(kind.removeprefix("rouge"))) for (words,) in (said, expected))
+        return _f_measure((ours & theirs).total(), ours.total(), theirs.total())
+
+    return lambda response, references: max(against(parts(response), parts(each)) for each in references)
+
+
+def _words(text: str, stemmed: bool) -> list[str]:
+    words: list[str] = _WORD.findall(_spaced(text).lower())
+    return [_stemmer().stem(word) if len(word) > 3 else word for word in words] if stemmed else words
 
 
 @cache
-def _rouge_scorer(kind: str) -> Any:
-    from rouge_score.rouge_scorer import RougeScorer
+def _stemmer() -> Any:
+    from nltk.stem.porter import PorterStemmer
 
-    return RougeScorer([kind], tokenizer=_Words())
+    return PorterStemmer()
 
 
-def rouge(kind: str) -> Overlap:
-    """The F measure against the best reference, with no stemming. `kind` is rouge-score's name."""
-    return lambda response, references: float(
-        _rouge_scorer(kind).score_multi(references, response)[kind].fmeasure
-    )
+def _ngrams(words: list[str], size: int) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(words[start:] for start in range(size)), strict=False))
+
+
+def _f_measure(common: int, said: int, expected: int) -> float:
+    if not common:
+        return 0.0
+    precision, recall = common / said, common / expected
+    return 2 * precision * recall / (precision + recall)
 
 
 def _sentence_bleu(response: str, references: Sequence[str]) -> Any:
