@@ -3,9 +3,8 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
-from bakeoff.analysis.gate import Gate, GateDecision
+from bakeoff.analysis.gate import GateDecision
 from bakeoff.analysis.groups import Groups, group_means
 from bakeoff.analysis.tallies import Side, as_numbers, winner_by_gain_of_b
 from bakeoff.core import Estimate
@@ -46,10 +45,10 @@ class Paired:
     unchanged: int
     unpaired: int
     regressions: list[Regression]
-    gate: GateDecision | None
+    gate: GateDecision | None = None
 
 
-def paired(cases: Sequence[PairedCase], scale: Scale, gate: Gate | None = None) -> Paired:
+def paired(cases: Sequence[PairedCase], scale: Scale) -> Paired:
     both = [Regression(x.position, x.id, x.a, x.b) for x in cases if x.a is not None and x.b is not None]
 
     def gain_of(case: Regression) -> float:
@@ -62,12 +61,6 @@ def paired(cases: Sequence[PairedCase], scale: Scale, gate: Gate | None = None) 
     difference = gain
     if scale.better != "higher":
         difference = _difference([x.a for x in cases], [x.b for x in cases], groups, scale.bounds)
-    decision = None
-    if gate:
-        limits = scale.merit_bounds
-        # With no scale to take a fraction of, the margin is a fraction of A's mean.
-        span = limits[1] - limits[0] if limits else abs(fmean([case.a for case in both] or [0]))
-        decision = gate.decide(gain, gain and cautious_gain(cases, scale), even=0, span=span)
     return Paired(
         difference=difference,
         gain=gain,
@@ -77,7 +70,6 @@ def paired(cases: Sequence[PairedCase], scale: Scale, gate: Gate | None = None) 
         unchanged=len(both) - improved - len(worse),
         unpaired=len(cases) - len(both),
         regressions=heapq.nsmallest(MOST_REGRESSIONS, worse, key=gain_of),
-        gate=decision,
     )
 
 
@@ -110,4 +102,11 @@ def _difference(
         group_means((value if kept else None for value, kept in zip(side, whole, strict=True)), groups)
         for side in (a, b)
     )
+    if bounds:
+        means_a, means_b = within(means_a, bounds), within(means_b, bounds)
     return paired_difference(as_numbers(means_a), as_numbers(means_b), bounds=bounds)
+
+
+def within(values: Sequence[float | None], bounds: tuple[float, float]) -> list[float | None]:
+    """A sum's rounding can carry a group's mean just past the end of its scale."""
+    return [each and min(max(each, bounds[0]), bounds[1]) for each in values]

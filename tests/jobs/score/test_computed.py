@@ -28,7 +28,8 @@ def test_the_published_rouge_and_corpus_bleu_are_reproduced(human_scored):
     plain = [row for row in human_scored if (row["model_answer"] + row["human_answer"]).isascii()]
     # The published means count every row, though some ask the same question.
     plain = [{**row, "group": number} for number, row in enumerate(plain)]
-    means = bakeoff.score(plain, metric=["rouge_1", "ROUGE-2", "rouge_l"]).to_dict()["metrics"]
+    metrics = ["rouge_1", "ROUGE-2", "rouge_l"]
+    means = bakeoff.score(plain, metric=metrics, system_column="").to_dict()["metrics"]
     assert (len(plain), [round(each["value"], 6) for each in means.values()]) == (
         136,
         [0.098304, 0.039483, 0.077188],

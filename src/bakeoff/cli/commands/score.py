@@ -8,28 +8,32 @@ from bakeoff.cli.shared import flag, job_command
 if TYPE_CHECKING:
     from bakeoff.runs.result import Result
 
-_METRIC = "A built-in metric, a rubric file, or FILE.py:FUNCTION; may be repeated."
+_DATA = "A table of responses or of prompts; or one file for each system."
+_METRIC = "A built-in metric, a rubric file, FILE.py:FUNCTION or a column; may be repeated."
+_SYSTEM = "A system to score; may be repeated. Default: response."
+_LOWER = "A function or column of yours where less is better; may be repeated."
 
 
 @job_command
 def command(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A table of responses, or of prompts.")],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA)],
     metric: Annotated[list[str] | None, flag(_METRIC, "NAME")] = None,
     judge: Annotated[str | None, flag("Applies the rubrics, such as openai:gpt-6-luna.", "MODEL")] = None,
-    system: Annotated[str | None, flag("The system to score. Default: response.", "COLUMN|MODEL")] = None,
+    system: Annotated[list[str] | None, flag(_SYSTEM, "COLUMN|MODEL")] = None,
     a: Annotated[str | None, flag("Of two systems, the baseline.", "COLUMN|MODEL", "--a")] = None,
     b: Annotated[str | None, flag("Of two systems, the candidate.", "COLUMN|MODEL", "--b")] = None,
     repeats: Annotated[int, flag("Calls to average for a judged rating. Default: 3.", "N")] = 3,
     embeddings: shared.Embeddings = None,
     baseline: shared.BaselineRun = None,
-    gate: shared.GateRule = None,
+    gate: shared.GateRules = None,
+    lower_is_better: Annotated[list[str] | None, flag(_LOWER, "NAME")] = None,
     **options: Any,
 ) -> "Result":
     """Measure responses by rubrics and text metrics."""
     from bakeoff.jobs.score.job import score
 
     return score(
-        data,
+        data if len(data) > 1 else data[0],
         metric=metric or (),
         judge=judge,
         system=system,
@@ -39,5 +43,6 @@ def command(
         embeddings=embeddings,
         baseline=baseline,
         gate=gate,
+        lower_is_better=lower_is_better,
         **options,
     )

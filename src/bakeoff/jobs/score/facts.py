@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bakeoff.analysis.performance import Effort
 from bakeoff.core import CaseFacts, Failure
 
 
@@ -25,6 +26,8 @@ class ScoreFacts(CaseFacts):
     id: str
     sides: Mapping[str, Mapping[str, MetricOutcome]]
     """By side, and then by metric."""
+    efforts: Mapping[str, Effort] = field(default_factory=dict)
+    """By side, where anything is known."""
 
 
 def subject_of(side: str, metric: str) -> str:

@@ -1,17 +1,36 @@
 """Measuring one case: every metric on every system's response."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean, stdev
 from typing import Any
 
-from bakeoff.core import Case, Cause, Failure, Judgment, Row, Usage
+from bakeoff.analysis.performance import effort_of
+from bakeoff.core import BakeoffError, Case, Cause, Failure, InputError, Judgment, Response, Row, Usage
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
 from bakeoff.jobs.score.facts import MetricOutcome, ScoreFacts, subject_of
-from bakeoff.judges.metrics.base import Measured, Metric
+from bakeoff.judges.metrics.base import SCORED, Measured, Metric
+from bakeoff.judges.metrics.function import as_number
+from bakeoff.judges.pairwise import Ask
+from bakeoff.judges.rubric import PromptMetric, Rubric
 from bakeoff.runs.asker import Asker
 from bakeoff.runs.systems import System, fill_responses
+
+
+def case_of_side(case: Case, side: str) -> Case:
+    """The case as a metric sees it: with that side's own context and fields, and its response as SCORED."""
+    responses, own = {**case.responses, SCORED: case.responses.get(side)}, case.full_responses.get(side)
+    if own is None:
+        return replace(case, responses=responses)
+    return replace(
+        case,
+        responses=responses,
+        full_responses={**case.full_responses, SCORED: own},
+        context=own.context or case.context,
+        fields={**case.fields, **own.fields},
+    )
 
 
 @dataclass(frozen=True)
@@ -26,12 +45,13 @@ class Scorer:
     async def row(self, position: int, case: Case) -> Row[ScoreFacts]:
         case, failures = await fill_responses(self.engine, self.systems, case)
         work = [(side, metric) for side in self.systems for metric in self.metrics]
-        done = await together(self._measure(case, side, metric, failures.get(side)) for side, metric in work)
+        done = await together(self._measure(case, side, x, failures.get(side)) for side, x in work)
         sides: dict[str, dict[str, MetricOutcome]] = {side: {} for side in self.systems}
         for (side, metric), (outcome, _) in zip(work, done, strict=True):
             sides[side][metric.name] = outcome
         judgments = tuple(judgment for _, each in done for judgment in each)
-        facts = ScoreFacts(id=case.id, tags=case.tags, group=case.group_key, sides=sides)
+        efforts = {side: effort for side in sides if (effort := effort_of(case.full_responses.get(side)))}
+        facts = ScoreFacts(id=case.id, tags=case.tags, group=case.group_key, sides=sides, efforts=efforts)
         return Row(position, case, judgments, facts)
 
     async def _measure(
@@ -39,24 +59,51 @@ class Scorer:
     ) -> tuple[MetricOutcome, list[Judgment]]:
         if unanswered:
             return MetricOutcome(failure=unanswered.brief()), []
-        response, asker = case.responses[side] or "", self.askers.get(metric.asks or "")
+        response = case.response(side) or Response("")
+        if "context" in metric.needs and not (case.context or response.context):
+            problem = f"{metric.name} needs a context, and {self.systems[side].name} gave none."
+            return MetricOutcome(failure=Failure(Cause.MISSING, problem)), []
+        asker = self.askers.get(metric.asks or "")
+        # A rubric shows its judge the whole response. Any other metric finds the rest of it in its case.
+        if isinstance(metric, Rubric | PromptMetric):
+            measure = partial(metric.measure, case, response)
+        else:
+            measure = partial(_guarded, metric, case_of_side(case, side), response.text)
         usages = [Usage() for _ in range(self.repeats if metric.asks == "judge" else 1)]
         outcomes = await together(
-            metric.measure(case, response, asker.bind(self.engine, usage, repeat) if asker else _no_model)
+            measure(
+                asker.bind(self.engine, usage, repeat, about=metric.name) if asker else _no_model,
+            )
             for repeat, usage in enumerate(usages)
         )
         judgments = [
-            _judgment(
-                asker.model.name, subject_of(side, metric.name), metric, repeat, outcome, usages[repeat]
-            )
+            _judgment(asker.name, subject_of(side, metric.name), metric, repeat, outcome, usages[repeat])
             for repeat, outcome in enumerate(outcomes)
             if asker and metric.asks == "judge"
         ]
         return _averaged(outcomes), judgments
 
 
+async def _guarded(metric: Metric, case: Case, response: str, ask: Ask) -> Measured | Failure:
+    """A metric can be the user's own class, so whatever it does fails no more than its case."""
+    try:
+        outcome = await metric.measure(case, response, ask)
+    except BakeoffError:
+        raise
+    except (Exception, SystemExit) as error:
+        return Failure(Cause.EXCEPTION, f"{metric.name} raised {type(error).__name__}: {error}")
+    if isinstance(outcome, Failure):
+        return outcome
+    given = outcome.values if isinstance(outcome, Measured) else {}
+    numbers = ((name, as_number(value)) for name, value in given.items())
+    values = {name: x for name, x in numbers if x is not None and metric.scale.holds(x)}
+    if not values or len(values) < len(given):
+        return Failure(Cause.EXCEPTION, f"{metric.name} gave something other than values on its scale.")
+    return Measured(values, outcome.explanation, outcome.fields)
+
+
 async def _no_model(*_: Any, **__: Any) -> Any:
-    raise RuntimeError('A metric that calls `ask` must set `asks` to "judge" or "embedder".')
+    raise InputError('A metric that calls `ask` must set `asks` to "judge" or "embedder".')
 
 
 def _judgment(
