@@ -1,11 +1,14 @@
 import json
+import sys
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pandas
 import pytest
 from support.scripted import Recording, fair
 from support.wire import WireServer
 
+from bakeoff.compat import vertex
 from bakeoff.compat.vertex import (
     AutoraterConfig,
     EvalTask,
@@ -157,3 +160,69 @@ def test_what_cannot_be_honoured_is_refused_by_name_before_any_call(task, call, 
     with pytest.raises(error, match=message):
         EvalTask(**{"dataset": ROW, "metrics": ["fluency"], "judge": judge, **task}).evaluate(**call)
     assert judge.prompts == []
+
+
+def test_rouge_by_name_and_by_class():
+    data = {"response": ["The cats were running. Dogs sat."], "reference": ["Dogs sat. The cat runs."]}
+
+    def mean(metric):
+        return vertex.EvalTask(dataset=data, metrics=[metric]).evaluate().summary_metrics["rouge/mean"]
+
+    metrics = [
+        "rouge",
+        vertex.Rouge(rouge_type="rouge1", use_stemmer=True),
+        vertex.Rouge(rouge_type="rougeLsum", split_summaries=True),
+    ]
+    assert list(map(mean, metrics)) == pytest.approx([4 / 11, 10 / 11, 6 / 11])
+
+
+def test_an_agent_is_run_and_its_trajectory_measured():
+    def call(name):
+        return {"tool_name": name, "tool_input": {"city": "Oslo"}}
+
+    def agent(prompt):
+        return {"response": "Done.", "predicted_trajectory": [call(name) for name in prompt.split()]}
+
+    data = {"prompt": ["find book", "find", ""], "reference_trajectory": [[call("find"), call("book")]] * 3}
+    metrics = [
+        "trajectory_exact_match",
+        "trajectory_recall",
+        vertex.metrics.TrajectorySingleToolUse(tool_name="find"),
+    ]
+    result = vertex.EvalTask(dataset=data, metrics=metrics).evaluate(runnable=agent)
+    assert [list(result.metrics_table[f"{each}/score"]) for each in metrics] == [
+        [1, 0, 0],
+        [1, 0.5, 0],
+        [1, 1, 0],
+    ]
+    assert (result.summary_metrics["failure/mean"], "latency_in_seconds" in result.metrics_table) == (0, True)
+    given = result.metrics_table[["predicted_trajectory", "reference_trajectory"]]
+    assert (
+        vertex.EvalTask(dataset=given, metrics=metrics[1:2])
+        .evaluate()
+        .summary_metrics["trajectory_recall/mean"]
+        == 0.5
+    )
+
+
+def test_the_notebook_helpers_show_tables_and_plots_with_text_as_text(monkeypatch, capsys):
+    data = {"response": ["<b>x</b>", "y"], "reference": ["x", "y"]}
+    result = vertex.EvalTask(dataset=data, metrics=["exact_match", "bleu", "rouge_1"]).evaluate()
+    helpers, titled = vertex.notebook_utils, [("A <&", result), ("B", result)]
+
+    def show_all():
+        helpers.display_eval_result(title="<i>Mine", eval_result=result, metrics=["bleu"])
+        helpers.display_explanations(result, num=5)
+        helpers.display_radar_plot(titled, metrics=["exact_match", "bleu", "rouge_1"])
+        helpers.display_bar_plot(titled, metrics=["exact_match", "absent"])
+
+    show_all()
+    assert "bleu/mean" in capsys.readouterr().out
+    shown = []
+    display = SimpleNamespace(display=lambda bundle, raw: shown.append(bundle))
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=object, display=display))
+    show_all()
+    pages = "".join(each.get("text/html", "") for each in shown)
+    assert ("&lt;b&gt;x" in pages, "<b>x" in pages or "<i>" in pages) == (True, False)
+    assert all("A <&" in ElementTree.fromstring(each["image/svg+xml"]).itertext() for each in shown[-2:])
+    assert len(helpers.generate_uuid(12)) == 12

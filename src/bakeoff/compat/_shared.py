@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from bakeoff.core import BakeoffError, Failure, InputError
 from bakeoff.engine import Engine, EngineSettings
 from bakeoff.models import Model, ModelLike, is_model_name
+from bakeoff.models.local import DOWNLOAD
 from bakeoff.models.providers.endpoint import setting
 from bakeoff.runs.result import Result
 from bakeoff.store import Workspace
@@ -36,7 +37,10 @@ def google_model(name: str) -> str:
 def chosen_judge(given: ModelLike | None) -> ModelLike:
     if judge := given or setting("BAKEOFF_JUDGE"):
         return judge
-    raise InputError('Name a judge: pass judge="openai:gpt-6-luna", say, or set BAKEOFF_JUDGE.')
+    raise InputError(
+        'Name a judge: pass judge="openai:gpt-6-luna", say, or set BAKEOFF_JUDGE. '
+        f'judge="local" needs no key, and starts {DOWNLOAD}.'
+    )
 
 
 def even(calls: int, argument: str) -> int:

@@ -1,15 +1,17 @@
 """One metric over a data set's rows, as the columns that Vertex gives it."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.compat._shared import chosen_judge, even, finished, google_model, refuse
-from bakeoff.compat.vertex._metrics import AutoraterConfig, JudgedMetric, PairwiseMetric
+from bakeoff.compat.vertex._metrics import AutoraterConfig, ComputedMetric, JudgedMetric, PairwiseMetric
 from bakeoff.core import InputError
 from bakeoff.jobs.compare.job import compare
 from bakeoff.jobs.score.job import score
+from bakeoff.judges.metrics.trajectory import PREDICTED
 from bakeoff.judges.protocols import get_protocol
 from bakeoff.judges.rubric import PromptMetric, named_rubric
 from bakeoff.models import ModelLike
@@ -65,11 +67,14 @@ class Measurer:
         judge = as_model(chosen_judge(config.autorater_model or self.judge))
         return {**options, "judge": judge, "repeats": repeats, "timeout": self.timeout}
 
-    def computed(self, name: str, rows: Sequence[Json]) -> tuple[Columns, Result]:
-        result = finished(
-            score([{key: row[key] for key in ("response", "reference")} for row in rows], metric=name)
-        )
-        return {"score": [record[name] for record in result.records()]}, result
+    def computed(self, metric: ComputedMetric, rows: Sequence[Json]) -> tuple[Columns, Result]:
+        if "response" in metric.needs:
+            cases = [{key: row[key] for key in metric.needs} for row in rows]
+        else:
+            cases = [{key: _as_json(row[key]) for key in metric.needs} for row in rows]
+            cases = [{**x, "id": at, "response": x[PREDICTED] and "(calls)"} for at, x in enumerate(cases, 1)]
+        result = finished(score(cases, metric=metric.metric))
+        return {"score": [record[metric.metric_name] for record in result.records()]}, result
 
     def pointwise(self, metric: JudgedMetric, rows: Sequence[Json]) -> tuple[Columns, Result]:
         chosen: Any = metric.rubric
@@ -112,6 +117,12 @@ class Measurer:
             "confidence": [each["confidence"] for each in records],
             "pairwise_choice": [_CHOICES[each["choice"]] for each in records],
         }, result
+
+
+def _as_json(cell: object) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    return json.dumps(cell, default=list)  # pandas reads Parquet's lists as arrays
 
 
 def needs_reference(metric: JudgedMetric) -> bool:

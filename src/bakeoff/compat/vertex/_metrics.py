@@ -1,3 +1,4 @@
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -6,6 +7,10 @@ from typing import Any
 
 from bakeoff.compat.vertex._templates import PromptTemplate
 from bakeoff.core import InputError
+from bakeoff.judges.metrics import text
+from bakeoff.judges.metrics.base import Metric
+from bakeoff.judges.metrics.computed import COMPUTED, Computed
+from bakeoff.judges.metrics.trajectory import ToolUse
 from bakeoff.judges.rubric import builtin_rubrics, named_rubric
 
 BUNDLES = {
@@ -40,6 +45,37 @@ class AutoraterConfig:
     def __post_init__(self) -> None:
         if self.sampling_count is not None and not 1 <= self.sampling_count <= 32:
             raise InputError(f"sampling_count must be from 1 to 32, not {self.sampling_count}.")
+
+
+class ComputedMetric:
+    def __init__(self, metric: Metric, needs: tuple[str, ...]) -> None:
+        self.metric, self.metric_name, self.needs = metric, metric.name, needs
+
+    def __str__(self) -> str:
+        return self.metric_name
+
+
+class Rouge(ComputedMetric):
+    def __init__(self, *, rouge_type: str, use_stemmer: bool = False, split_summaries: bool = False) -> None:
+        if not re.fullmatch("rouge(?:[1-9]|L|Lsum)", rouge_type):
+            raise InputError(f"rouge_type is rouge1 to rouge9, rougeL or rougeLsum, not {rouge_type!r}.")
+        overlap = text.rouge(rouge_type, stemmed=use_stemmer, by_sentence=split_summaries)
+        super().__init__(Computed("rouge", overlap), ("response", "reference"))
+
+
+class TrajectorySingleToolUse(ComputedMetric):
+    def __init__(self, tool_name: str) -> None:
+        super().__init__(ToolUse(tool_name), ("predicted_trajectory",))
+
+
+def computed_metric(name: str) -> ComputedMetric | None:
+    if name == "rouge":
+        return Rouge(rouge_type="rougeLsum")
+    if name not in COMPUTED:
+        return None
+    is_trajectory = name.startswith("trajectory_")
+    needs = ("predicted_trajectory", "reference_trajectory") if is_trajectory else ("response", "reference")
+    return ComputedMetric(COMPUTED[name], needs)
 
 
 class _BuiltIn(str):

@@ -1,45 +1,47 @@
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.compat._shared import engine_for, refuse
+from bakeoff.compat._shared import refuse
+from bakeoff.compat.vertex._generating import FAILURE, LATENCY, agent_columns, responses
 from bakeoff.compat.vertex._measuring import (
     BASELINE,
     ERROR,
     Columns,
     Json,
     Measurer,
-    as_model,
     needs_reference,
 )
 from bakeoff.compat.vertex._metrics import (
     BUNDLES,
     AutoraterConfig,
+    ComputedMetric,
     CustomMetric,
     JudgedMetric,
     PairwiseMetric,
     PointwiseMetric,
+    computed_metric,
 )
 from bakeoff.compat.vertex._templates import PromptTemplate
-from bakeoff.core import Case, Failure, InputError, missing_extra
-from bakeoff.engine.streaming import together
+from bakeoff.core import InputError, missing_extra
 from bakeoff.formats import open_table, write_records
-from bakeoff.judges.metrics.computed import COMPUTED
+from bakeoff.judges.metrics.trajectory import PREDICTED
 from bakeoff.models import resolve
 from bakeoff.runs.blocking import wait_for
 from bakeoff.runs.fields import as_words
 from bakeoff.runs.result import Result
-from bakeoff.runs.systems import System
 from bakeoff.store import Workspace
 
 if TYPE_CHECKING:
     import pandas
 
-Metric = str | CustomMetric | JudgedMetric
+Metric = CustomMetric | JudgedMetric | ComputedMetric
 
 _EXPERIMENT = "vertex_experiment"
+_ONLY_IN_2X = re.compile(r"rouge|verbosity|instruction_following|text_quality|(?:multi_turn|trajectory)_\w+")
 
 
 @dataclass
@@ -56,7 +58,7 @@ class EvalTask:
         self,
         *,
         dataset: Any,
-        metrics: Sequence[Metric],
+        metrics: Sequence[str | Metric],
         experiment: str | None = None,
         content_column_name: str = "content",
         reference_column_name: str = "reference",
@@ -79,18 +81,14 @@ class EvalTask:
         prompt = content_column_name if content_column_name in self.dataset else "prompt"
         own = {"prompt": prompt, "reference": reference_column_name, "response": response_column_name}
         self._columns = {**own, **(metric_column_mapping or {})}
-        # 1.56 puts a score in `M`, and 2.x in `M/score`. Where nothing tells which is meant, it is in both.
-        templated = (getattr(each, "metric_prompt_template", None) for each in metrics or ())
-        newer = metric_column_mapping or any(templated)
-        older = {content_column_name, "instruction"} & {*self.dataset} or any(
-            x in BUNDLES for x in map(str, metrics or ())
-        )
-        self._score_endings = ["/score"] if newer else [""] if older else ["", "/score"]
+        has_old_columns = bool({content_column_name, "instruction"} & {*self.dataset})
+        self._score_endings = _score_endings(metrics or (), bool(metric_column_mapping), has_old_columns)
 
     def evaluate(
         self,
         *,
         model: Any = None,
+        runnable: Any = None,
         prompt_template: str | PromptTemplate | None = None,
         experiment_run_name: str | None = None,
         response_column_name: str | None = None,
@@ -118,10 +116,17 @@ class EvalTask:
         if prompt_template is not None:
             table["completed_prompt"] = _completed(prompt_template, table)
         measurer = Measurer(judge or self._judge, self._config, retry_timeout)
-        _check(metrics, table, columns, models, measurer)
+        if runnable is not None and model is not None:
+            raise InputError("Give a `model` or a `runnable`, not both.")
+        by_agent = () if runnable is None else ("response", PREDICTED)
+        _check(metrics, table, columns, {*models, *by_agent}, measurer)
+        asked = "completed_prompt" if prompt_template is not None else columns["prompt"]
+        prompts = list(map(as_words, table[asked])) if models or by_agent else []
         for key, each in models.items():
-            prompts = table["completed_prompt" if prompt_template is not None else columns["prompt"]]
-            table[columns[key]] = wait_for(_responses(each, key, list(map(as_words, prompts)), retry_timeout))
+            table[columns[key]] = wait_for(responses(each, key, prompts, retry_timeout))
+        if by_agent:
+            for key, values in wait_for(agent_columns(runnable, prompts, retry_timeout)).items():
+                table[columns.get(key, key)] = values
 
         records = _records(table)
         rows = [
@@ -130,6 +135,8 @@ class EvalTask:
         result = EvalResult({"row_count": len(table)}, table)
         for metric in metrics:
             self._add(result, metric, self._measure(result, metric, measurer, rows, records))
+        for key in (LATENCY, FAILURE) if by_agent else ():
+            result.summary_metrics |= _mean_and_std(key, list(table[key]))
         self._keep(result, experiment_run_name, output_file_name)
         return result
 
@@ -155,8 +162,6 @@ class EvalTask:
         return columns
 
     def _add(self, result: EvalResult, metric: Metric, columns: Columns) -> None:
-        import pandas
-
         table, summary = result.metrics_table, result.summary_metrics
         assert table is not None
         for key, values in columns.items():
@@ -170,9 +175,8 @@ class EvalTask:
                 )
             failed = len(table) - len(judged)
         else:
-            scores: Any = pandas.Series(columns["score"], dtype=float)
-            summary |= {f"{metric}/mean": float(scores.mean()), f"{metric}/std": float(scores.std())}
-            failed = int(scores.isna().sum())
+            summary |= _mean_and_std(str(metric), columns["score"])
+            failed = sum(score is None or score != score for score in columns["score"])
         summary |= {f"{metric}/failed": failed} if failed else {}
 
     def _keep(self, result: EvalResult, run_name: str | None, file_name: str | None) -> None:
@@ -202,6 +206,22 @@ class EvalTask:
             return pandas.DataFrame(workspace.runs.attachment(_EXPERIMENT, self.experiment, list) or [])
 
 
+def _score_endings(metrics: Sequence[str | Metric], has_mapping: bool, has_old_columns: bool) -> list[str]:
+    """1.56 puts a score in `M`, and 2.x in `M/score`. Where it is unclear which is meant, it is in both."""
+    if has_mapping or any(getattr(each, "metric_prompt_template", None) for each in metrics):
+        return ["/score"]
+    names = list(map(str, metrics))
+    is_old = has_old_columns or any(name in BUNDLES for name in names)
+    return [""] if is_old and not any(map(_ONLY_IN_2X.fullmatch, names)) else ["", "/score"]
+
+
+def _mean_and_std(name: str, values: Sequence[float | None]) -> dict[str, float]:
+    import pandas
+
+    series: Any = pandas.Series(values, dtype=float)
+    return {f"{name}/mean": float(series.mean()), f"{name}/std": float(series.std())}
+
+
 def _frame(dataset: Any) -> "pandas.DataFrame":
     try:
         import pandas
@@ -217,7 +237,7 @@ def _records(table: "pandas.DataFrame") -> list[Json]:
     return [{str(name): value for name, value in each.items()} for each in records]
 
 
-def _expanded(metrics: Sequence[Metric]) -> list[Metric]:
+def _expanded(metrics: Sequence[str | Metric]) -> list[Metric]:
     if not metrics:
         raise InputError("Give at least one metric.")
     every = [
@@ -225,16 +245,16 @@ def _expanded(metrics: Sequence[Metric]) -> list[Metric]:
         for metric in metrics
         for each in (BUNDLES.get(metric, [metric]) if isinstance(metric, str) else [metric])
     ]
-    chosen: dict[str, Metric] = {}
+    chosen: dict[str, str | Metric] = {}
     for each in every:
         if chosen.setdefault(str(each), each) != each:
             raise InputError(f"Two metrics are named {each}. Rename one.")
-    return [
-        each
-        if not isinstance(each, str) or each in COMPUTED
-        else (PairwiseMetric if each.startswith("pairwise_") else PointwiseMetric)(metric=each)
-        for each in chosen.values()
-    ]
+    return [_named(each) if isinstance(each, str) else each for each in chosen.values()]
+
+
+def _named(name: str) -> Metric:
+    judged = PairwiseMetric if name.startswith("pairwise_") else PointwiseMetric
+    return computed_metric(name) or judged(metric=name)
 
 
 def _baseline_model(metrics: Sequence[Metric]) -> Any:
@@ -258,36 +278,27 @@ def _check(
     metrics: Sequence[Metric],
     table: "pandas.DataFrame",
     columns: Mapping[str, str],
-    models: Json,
+    generated: set[str],
     measurer: Measurer,
 ) -> None:
     """Before any call is paid for."""
-    needed = {"response"} | ({"prompt"} if models and "completed_prompt" not in table else set())
-    for key in models:
-        if columns[key] in table:
-            raise InputError(
-                f"A model is given, and the dataset has a `{columns[key]}` column already. Drop one."
-            )
+    needed = {"prompt"} if generated and "completed_prompt" not in table else set()
+    for column in sorted(columns.get(key, key) for key in generated):
+        if column in table:
+            raise InputError(f"A model is given, and the dataset has a `{column}` column already. Drop one.")
     for metric in metrics:
+        if isinstance(metric, ComputedMetric):
+            needed |= {*metric.needs}
+        elif isinstance(metric, JudgedMetric) or PREDICTED not in table:
+            needed.add("response")
         if isinstance(metric, JudgedMetric):
             resolve(measurer.options(metric)["judge"])
             needed |= metric.template.placeholders if metric.template else set()
         needed |= {BASELINE} if isinstance(metric, PairwiseMetric) else set()
-        if isinstance(metric, str) or (isinstance(metric, JudgedMetric) and needs_reference(metric)):
+        if isinstance(metric, JudgedMetric) and needs_reference(metric):
             needed.add("reference")
-    for key in sorted(needed - models.keys()):
+    for key in sorted(needed - generated):
         if key == "prompt" and columns[key] not in table and "completed_prompt" in table:
             table[columns[key]] = table["completed_prompt"]
         if columns.get(key, key) not in table:
             raise KeyError(f"The dataset needs a `{columns.get(key, key)}` column.")
-
-
-async def _responses(
-    model: Any, side: str, prompts: Sequence[str], seconds: float | None
-) -> list[str | None]:
-    """None where the model gave none. Each metric then reports that row as failed."""
-    resolved = resolve(as_model(model))
-    system = System(resolved.name, model=resolved)
-    async with engine_for([resolved], seconds) as engine:
-        written = await together(system.respond(engine, Case("", prompt), side) for prompt in prompts)
-    return [None if isinstance(each, Failure) else each.text for each in written]
