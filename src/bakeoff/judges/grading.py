@@ -6,10 +6,12 @@ from dataclasses import replace
 from bakeoff.core import Case, Cause, Failure, Message
 from bakeoff.judges.against_reference import chance_right
 from bakeoff.judges.entailment import THRESHOLD
-from bakeoff.judges.grading_clear import Grade
+from bakeoff.judges.marking.outcome import Grade
+from bakeoff.judges.material import response_values
 from bakeoff.judges.pairwise import Ask
-from bakeoff.judges.replies import split_json, without_echoes, without_thoughts
-from bakeoff.judges.templates import builtin_template, case_values
+from bakeoff.judges.probability import chance_agrees
+from bakeoff.judges.replies import RENAMED, split_json, without_echoes, without_thoughts
+from bakeoff.judges.templates import builtin_template
 from bakeoff.models.base import Reply, Request
 
 TEMPLATE = "grade"
@@ -17,10 +19,10 @@ TEMPLATE = "grade"
 _SCHEMA = {
     "type": "object",
     "properties": {
-        "reasoning": {"type": "string"},
+        "explanation": {"type": "string"},
         "verdict": {"type": "string", "enum": ["right", "wrong"]},
     },
-    "required": ["reasoning", "verdict"],
+    "required": ["explanation", "verdict"],
     "additionalProperties": False,
 }
 _KEYS = ("verdict", "grade", "correct", "score")
@@ -45,11 +47,19 @@ async def grade_by_entailment(case: Case, answer: str, ask: Ask) -> Grade | Fail
     return Grade(chance >= THRESHOLD, "judge", said, chance)
 
 
+async def grade_by_probability(case: Case, answer: str, ask: Ask) -> Grade | Failure:
+    chance = await chance_agrees(case, answer, ask)
+    if isinstance(chance, Failure):
+        return chance
+    return Grade(chance > 0.5, "judge", f"Agrees with the key: {chance:.0%}; 50% passes.", chance)
+
+
 async def grade_by_prompt(case: Case, answer: str, ask: Ask, *, show_images: bool = True) -> Grade | Failure:
-    system, user = builtin_template(TEMPLATE).render({**case_values(case), "response": answer})
+    template = builtin_template(TEMPLATE)
+    system, user = template.render(response_values(case, answer, template))
     images = tuple(image for turn in case.messages for image in turn.images if show_images)
     turns = (Message("system", system or ""), Message("user", user, images))
-    request = Request(turns, schema=_SCHEMA, prefer_greedy=True)
+    request = Request(turns, schema=_SCHEMA, prefer_greedy=True, formerly=RENAMED)
     first = await ask(request, lambda reply: _read(reply, request, answer))
     if not isinstance(first, str):
         return first
@@ -79,11 +89,11 @@ def _read_alone(reply: Reply, rationale: str) -> Grade | Failure:
 
 
 def _verdicts(text: str) -> tuple[set[bool | None], str]:
-    """Every verdict in a reply, None standing for one that is off the scale; and its reasoning."""
+    """Every verdict in a reply, None standing for one that is off the scale; and its explanation."""
     if word := _ALONE.fullmatch(text):
         return {_WORDS[word[1].lower()]}, ""
     objects, prose = split_json(text)
     holders = [holder for each, _ in objects for holder in each.holders_of(_KEYS)]
     values = [value for holder in holders for value in holder.values_of(_KEYS)] + _LABELLED.findall(prose)
-    reasoning = "\n".join(holder.text_of(("reasoning",)) for holder in holders)
-    return {_WORDS.get(str(value).strip(" .").lower()) for value in values}, reasoning.strip()
+    explanation = "\n".join(holder.text_of(("explanation", "reasoning")) for holder in holders)
+    return {_WORDS.get(str(value).strip(" .").lower()) for value in values}, explanation.strip()

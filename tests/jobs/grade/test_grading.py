@@ -183,7 +183,7 @@ def test_a_real_ollama_student_takes_the_linguistic_benchmark_for_two_rounds(sha
     with real_ollama() as ollama:
         key = shared_data / "answer-keys" / "linguistic_benchmark.json"
         summary = bakeoff.grade(
-            key, system=ollama.spec(), judge=judge, rounds=2, limit=3, max_tokens=150
+            key, system=ollama.spec(), judge=judge, rounds=2, limit=3, max_tokens=3
         ).to_dict()
     (system,) = summary["systems"]
     assert (system["graded"] + system["failed"], system["usage"]["output_tokens"] > 0) == (6, True)

@@ -34,7 +34,8 @@ def test_the_published_rouge_and_corpus_bleu_are_reproduced(human_scored):
         136,
         [0.098304, 0.039483, 0.077188],
     )
-    corpus = bakeoff.score(human_scored, metric="corpus_bleu").to_dict()["metrics"]["corpus_bleu"]
+    as_one = bakeoff.score(human_scored, metric="corpus_bleu", system_column="")
+    corpus = as_one.to_dict()["metrics"]["corpus_bleu"]
     assert (round(100 * corpus["value"], 4), corpus["low"] < corpus["value"] < corpus["high"]) == (
         1.4165,
         True,

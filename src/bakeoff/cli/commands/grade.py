@@ -14,10 +14,14 @@ def command(
     key: Annotated[str, typer.Argument(metavar="KEY", help="A table of questions and right answers.")],
     system: Annotated[list[str] | None, flag("A student; may be repeated.", "COLUMN|MODEL")] = None,
     answers: Annotated[str | None, flag("A table of answers that were given before.", "FILE")] = None,
-    judge: Annotated[str | None, flag("Default: the embedded judge, for short answers.", "MODEL")] = None,
+    a: Annotated[str | None, flag("The student that is the baseline.", "NAME", "--a")] = None,
+    b: Annotated[str | None, flag("The student that is the candidate.", "NAME", "--b")] = None,
+    judge: Annotated[
+        str | None, flag("For what no rule settles. Default: the embedded one.", "MODEL")
+    ] = None,
     rounds: Annotated[int, flag("How often each student takes the key. Default: 1.", "N")] = 1,
     baseline: shared.BaselineRun = None,
-    gate: shared.GateRule = None,
+    gate: shared.GateRules = None,
     **options: Any,
 ) -> "Result":
     """Grade answers against an answer key."""
@@ -27,6 +31,8 @@ def command(
         key,
         system=system,
         answers=answers,
+        a=a,
+        b=b,
         judge=judge,
         rounds=rounds,
         baseline=baseline,

@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 
-from bakeoff.analysis.paired_blocks import paired_blocks
+from bakeoff.analysis.gate import GateDecision, overall_headlines
+from bakeoff.analysis.paired_blocks import paired_blocks, paired_gate_headline
+from bakeoff.analysis.performance import BOUNDED_NAMES
+from bakeoff.analysis.performance_blocks import performance_blocks, performance_gate_headline
 from bakeoff.core import Estimate
 from bakeoff.core.text import count
-from bakeoff.display.blocks import Block, Cell, Facts, Headline, Table, interval
+from bakeoff.display.blocks import Block, CaseLink, Cell, Facts, Headline, Table, interval
 from bakeoff.display.plain import dollars
 from bakeoff.jobs.grade.summary import GradeFigures, Student
 from bakeoff.runs import common_blocks
 from bakeoff.runs.common_blocks import MOST_TAGS
 
-_WAYS = {"text": "by the same text", "number": "by number", "judge": "by the judge"}
+_WAYS = {
+    "text": "by the same text",
+    "choice": "by the option picked",
+    "number": "by number",
+    "math": "by Math-Verify",
+    "reading": "by their plain reading",
+    "judge": "by the judge",
+}
 
 
 def best_first(systems: Sequence[Student]) -> list[Student]:
@@ -21,13 +31,22 @@ def best_first(systems: Sequence[Student]) -> list[Student]:
 def blocks(figures: GradeFigures, complete: bool) -> list[Block]:
     systems = best_first(figures.systems)
     failures = common_blocks.failures(figures.failures, figures.failure_examples, "Answers")
+    gates = [*overall_headlines(figures.gates), *map(_gate, figures.gates)]
     if not systems[0].accuracy:
-        return [Headline("No result: no answer was graded.", tone="bad"), *failures]
-    shown: list[Block] = [_headline(figures, systems, complete), _leaderboard(systems)]
+        return [Headline("No result: no answer was graded.", tone="bad"), *gates, *failures]
+    shown: list[Block] = [_headline(figures, systems, complete), *gates, _leaderboard(systems)]
     if pair := figures.paired:
         shown += paired_blocks(pair, "accuracy", f"{pair.b} (B) against {pair.a} (A), question by question")
     shown += [*_categories(systems), *_rounds(systems), *_hardest(figures), *_usage(figures)]
+    if any(each.name in BOUNDED_NAMES for each in figures.gates):
+        shown += performance_blocks(figures.performance)
     return [*shown, Facts("The grader", _grader(figures)), *failures]
+
+
+def _gate(gate: GateDecision) -> Headline:
+    if gate.name in BOUNDED_NAMES:
+        return performance_gate_headline(gate)
+    return paired_gate_headline(gate, "accuracy", ".1%")
 
 
 def _headline(figures: GradeFigures, systems: Sequence[Student], complete: bool) -> Headline:
@@ -38,8 +57,10 @@ def _headline(figures: GradeFigures, systems: Sequence[Student], complete: bool)
     detail = "The interval is over questions: the rounds of one question are one observation."
     if not others:
         return Headline(f"{so_far}{best.name} {right}.", detail if len(best.rounds) > 1 else "")
-    if figures.paired:
-        level = [] if figures.paired.winner else [each for each, _ in others]
+    if pair := figures.paired:
+        # The higher accuracy may be over other questions than those that both answered.
+        winner = {"a": pair.a, "b": pair.b, None: None}[pair.winner]
+        level = [] if winner == best.name else [each for each, _ in others]
     else:
         level = [each for each, theirs in others if theirs.high >= accuracy.low]
     if not level:
@@ -94,7 +115,8 @@ def _rounds(systems: Sequence[Student]) -> list[Block]:
 
 def _hardest(figures: GradeFigures) -> list[Block]:
     rows: list[list[Cell]] = [
-        [each.id, each.question, f"{each.right} of {each.graded}"] for each in figures.hardest
+        [CaseLink(each.id, each.position), each.question, f"{each.right} of {each.graded}"]
+        for each in figures.hardest
     ]
     return [Table("Hardest questions", ("Id", "Question", "Right"), rows)] if rows else []
 

@@ -1,63 +1,44 @@
-"""Finding a reworded question in the key, through a ChromaDB collection of MiniLM embeddings."""
+"""The key's questions that are nearest to a reworded one, in a ChromaDB collection of MiniLM embeddings."""
 
 from collections.abc import Sequence
 from hashlib import sha256
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core import WorkspaceError, missing_extra
-from bakeoff.core.text import shorten
-from bakeoff.jobs.grade.twins import difference
 from bakeoff.models.local import minilm
 from bakeoff.store import default_home
 
-WEAKEST = 0.6
-"""The least cosine of a match."""
-CLEAR_LEAD = 0.08
-"""How far a match must be ahead of any other question that it could be."""
-_CANDIDATES = 5
+WEAKEST = 0.5
+"""The least cosine of a question that is worth putting to the judge."""
+CLEAR_LEAD = 0.1
+"""A question this far behind the nearest is not put to the judge."""
+_CANDIDATES = 3
 _MOST_UNREADABLE = 0.05
 _AT_ONCE = 1000
 
 
-def is_same(question: str, key_question: str) -> bool:
-    one, other = minilm.embed([question, key_question])
-    return _readable(question) and float(one @ other) >= WEAKEST and not difference(question, key_question)
+def is_installed() -> bool:
+    return find_spec("chromadb") is not None
 
 
-def look_up(key_name: str, key_questions: Sequence[str], questions: Sequence[str]) -> list[tuple[str, str]]:
-    """For each question, the nearest of the key's and, if that is not to be taken for it, why not."""
+def look_up(key_name: str, key_questions: Sequence[str], questions: Sequence[str]) -> list[list[str]]:
+    """For each question, those of the key that it may be, the nearest first."""
     collection = _collection(key_name)
     _follow(collection, key_questions)
-    outcomes = []
+    nearest = []
     for start in range(0, len(questions), _AT_ONCE):
         some = questions[start : start + _AT_ONCE]
         found = collection.query(query_embeddings=minilm.embed(some), n_results=_CANDIDATES)
         for question, texts, distances in zip(some, found["documents"], found["distances"], strict=True):
-            outcomes.append(
-                _choose(question, [(text, 1 - far) for text, far in zip(texts, distances, strict=True)])
+            furthest = min(1 - WEAKEST, distances[0] + CLEAR_LEAD)
+            readable = minilm.unreadable_share(question) <= _MOST_UNREADABLE
+            nearest.append(
+                [x for x, far in zip(texts, distances, strict=True) if readable and far <= furthest]
             )
-    return outcomes
-
-
-def _choose(question: str, nearest: Sequence[tuple[str, float]]) -> tuple[str, str]:
-    closest, top = nearest[0]
-    if not _readable(question):
-        return closest, "Matching by meaning works in English only. Give the key's id or its exact question."
-    if top < WEAKEST:
-        return closest, f"No question in the key is near enough; the nearest is {shorten(closest, 80)!r}."
-    near = [(text, cosine) for text, cosine in nearest if cosine >= max(WEAKEST, top - CLEAR_LEAD)]
-    fitting = [text for text, _ in near if not difference(question, text)]
-    if not fitting:
-        return closest, f"It is like the key's {shorten(closest, 80)!r}, but {difference(question, closest)}."
-    if len(fitting) > 1:
-        return closest, f"It could be {shorten(fitting[0], 80)!r} or {shorten(fitting[1], 80)!r}."
-    return fitting[0], ""
-
-
-def _readable(question: str) -> bool:
-    return minilm.unreadable_share(question) <= _MOST_UNREADABLE
+    return nearest
 
 
 def _collection(key_name: str) -> Any:

@@ -1,34 +1,99 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from bakeoff.analysis.gate import GateDecision
-from bakeoff.core import Cause, Row
+from bakeoff.analysis.paired_blocks import verdict_cell
+from bakeoff.core import Case, Cause, Judgment, Row
+from bakeoff.core.text import count
 from bakeoff.display.blocks import Block, Example, Examples, Passage, Tone
 from bakeoff.formats import Record, case_record, with_results
-from bakeoff.jobs.grade.blocks import blocks
-from bakeoff.jobs.grade.rows import GradeFacts, share_right
+from bakeoff.jobs.grade.blocks import best_first, blocks
+from bakeoff.jobs.grade.rows import AnswerFacts, GradeFacts, share_right, subject_of
 from bakeoff.jobs.grade.summary import GradeFigures, summarise
-from bakeoff.runs.common_blocks import or_missing
-from bakeoff.runs.result import Result
+from bakeoff.judges.material import with_choices
+from bakeoff.runs.baseline import share_of_baseline, shortfall_warnings
+from bakeoff.runs.common_blocks import NEEDS_JUDGE, or_missing
+from bakeoff.runs.default_judge import HOW_TO_NAME_A_JUDGE
+from bakeoff.runs.labels.answers import RIGHT_OR_WRONG, AnswerResult, JudgedAnswer, Question
+from bakeoff.runs.labels.blocks import answer_blocks
+from bakeoff.runs.tracking import MainFigure, Tracked
 
 _TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "": "neutral"}
 
 
-class GradeResult(Result[GradeFacts, GradeFigures]):
+class GradeResult(AnswerResult[GradeFacts, GradeFigures]):
     facts_type = GradeFacts
 
     def summarise(self) -> GradeFigures:
-        return summarise(self.run, self.facts)
+        return replace(summarise(self.run, self.facts), labels=self.human_figures())
 
     def judged_share(self, figures: GradeFigures) -> float:
-        return min(each.graded / max(1, each.graded + each.failed) for each in figures.systems)
+        shares = (each.graded / max(1, each.graded + each.failed) for each in figures.systems)
+        return min(share_of_baseline(self.run), *shares)
 
     def with_gate_unmet(self, figures: GradeFigures) -> GradeFigures:
-        if not (figures.gate and figures.paired):
-            return figures
-        gate = figures.gate.as_incomplete()
-        return replace(figures, gate=gate, paired=replace(figures.paired, gate=gate))
+        pair, gate = figures.paired, figures.gate and figures.gate.as_incomplete()
+        if pair and pair.gate:
+            pair = replace(pair, gate=pair.gate.as_incomplete())
+        return replace(
+            figures, gate=gate, gates=[each.as_incomplete() for each in figures.gates], paired=pair
+        )
+
+    @property
+    def needs_judge(self) -> bool:
+        """Too many answers were left to a judge, and none was named."""
+        return super().needs_judge or (not self.complete and Cause.NEEDS_JUDGE in self.figures.failures)
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = super().warnings
+        if left := self.figures.failures.get(Cause.NEEDS_JUDGE):
+            warning = (
+                f"No rule settles {count(left, 'answer')} of a kind that the embedded judge gets wrong, so "
+                "the accuracy leaves them out."
+            )
+            advice = HOW_TO_NAME_A_JUDGE if self.needs_judge else "Name a judge with --judge."
+            return [f"{warning} {advice}", *(each for each in warnings if each != NEEDS_JUDGE)]
+        return warnings
+
+    def cautions(self) -> list[str]:
+        cautions = shortfall_warnings(self.run)
+        if read := self.figures.graded_by.get("reading"):
+            cautions.append(
+                f"No rule was certain of {count(read, 'answer')}, so the plain reading decided: for example, "
+                "the one number in the last sentence. Name a judge with --judge to have it decide these."
+            )
+        return cautions
+
+    def main_figure(self) -> MainFigure | None:
+        students, pair = self.figures.systems, self.figures.paired
+        student = students[-1] if len(students) <= 2 else best_first(students)[0]
+        name = "accuracy" if len(students) <= 2 else f"{student.name}: accuracy"
+        return student.accuracy and MainFigure(
+            name, student.accuracy, verdict=verdict_cell(pair) if pair else ""
+        )
+
+    @cached_property
+    def _followed(self) -> dict[str, str]:
+        """The students that `diff` follows, by what it calls their values."""
+        names = list(self.run.details.systems)
+        return {"correct": names[-1]} if len(names) <= 2 else {f"{name}: correct": name for name in names}
+
+    def tracked(self) -> list[Tracked]:
+        rounds = {each.name: each.rounds[0].round for each in self.figures.systems if each.rounds}
+        return [Tracked(name, subject_of(x, rounds.get(x, 1))) for name, x in self._followed.items()]
+
+    def tracked_values(self, facts: GradeFacts) -> Sequence[float | None]:
+        return [share_right(facts.of(student)) for student in self._followed.values()]
+
+    def questions(self) -> Sequence[Question]:
+        return [RIGHT_OR_WRONG]
+
+    def judged_answers(self, facts: GradeFacts, question: Question) -> Iterator[JudgedAnswer]:
+        for each in facts.answers:
+            value = None if each.right is None else float(each.right)
+            yield JudgedAnswer(each.system, subject_of(each.system, each.round), value)
 
     @property
     def gate(self) -> GateDecision | None:
@@ -39,7 +104,7 @@ class GradeResult(Result[GradeFacts, GradeFigures]):
         return self.figures.failure_examples
 
     def own_blocks(self) -> list[Block]:
-        return blocks(self.figures, self.complete)
+        return [*blocks(self.figures, self.complete), *answer_blocks(self.figures.labels)]
 
     def row_records(self, row: Row[GradeFacts]) -> Iterable[Record]:
         """One for each answer."""
@@ -66,34 +131,16 @@ class GradeResult(Result[GradeFacts, GradeFigures]):
         return list(case_record(first.case, {"": "response"}))
 
     def describe(self, row: Row[GradeFacts]) -> Example:
-        case = row.case
-        responses = [
-            Passage(
-                f"{each.subject}: {each.verdict or 'failed'}",
-                or_missing(case.responses[each.subject]),
-                _TONES[each.verdict],
-            )
-            for each in row.judgments
-        ]
-        remarks = [Passage("Key", ("\n".join(case.references)))] if case.references else []
-        remarks += [
-            Passage(f"On {each.subject}", (f"{each.failure.message}\n{each.failure.raw}".strip()), "bad")
-            if each.failure
-            else Passage(f"On {each.subject}", (each.rationale))
-            for each in row.judgments
-        ]
-        return Example(f"Question {case.id}", (case.prompt_text), responses, remarks, case.images)
+        return _described(row.case, row.judgments)
+
+    def passages_about(self, row: Row[GradeFacts], mark: str) -> Example:
+        answers = zip(row.facts.answers, row.judgments, strict=True)
+        return _described(
+            row.case, [x for _, x in sorted(answers, key=lambda each: mark not in _marks(each[0]))]
+        )
 
     def marks(self, facts: GradeFacts) -> list[str]:
-        marks = []
-        for each in facts.answers:
-            if each.failure:
-                marks.append("unmatched" if each.failure.cause is Cause.UNMATCHED else "failed")
-            elif not each.right:
-                marks.append(f"wrong: {each.system}")
-            if None not in (each.right, each.human) and each.right != each.human:
-                marks.append("false pass" if each.right else "false fail")
-        return list(dict.fromkeys(marks))
+        return list(dict.fromkeys(mark for each in facts.answers for mark in _marks(each)))
 
     def numbers(self, facts: GradeFacts) -> dict[str, float | None]:
         return {"share right": share_right(facts.answers)}
@@ -102,3 +149,29 @@ class GradeResult(Result[GradeFacts, GradeFigures]):
         rows = self.rows(each.position for each in self.figures.hardest)
         items = [self.describe(row) for row in rows]
         return [Examples("The hardest questions", items)] if items else []
+
+
+def _marks(answer: AnswerFacts) -> Iterator[str]:
+    if answer.failure:
+        yield "unmatched" if answer.failure.cause is Cause.UNMATCHED else "failed"
+    elif not answer.right:
+        yield f"wrong: {answer.system}"
+    if answer.by == "reading":
+        yield "plain reading"
+    if None not in (answer.right, answer.human) and answer.right != answer.human:
+        yield "false pass" if answer.right else "false fail"
+
+
+def _described(case: Case, judgments: Sequence[Judgment]) -> Example:
+    responses = []
+    remarks = [Passage("Key", "\n".join(case.references))] if case.references else []
+    for each in judgments:
+        text, title = or_missing(case.responses[each.subject]), f"On {each.subject}"
+        responses.append(Passage(f"{each.subject}: {each.verdict or 'failed'}", text, _TONES[each.verdict]))
+        if failure := each.failure:
+            remarks.append(Passage(title, f"{failure.message}\n{failure.raw}".strip(), "bad"))
+        else:
+            remarks.append(Passage(title, each.rationale))
+    return Example(
+        f"Question {case.id}", with_choices(case, case.prompt_text), responses, remarks, case.images
+    )

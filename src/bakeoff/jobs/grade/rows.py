@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bakeoff.analysis.groups import mean_of
+from bakeoff.analysis.performance import Effort, effort_of
 from bakeoff.core import Case, CaseFacts, Failure, Judgment, Row, Usage
 from bakeoff.core.text import shorten
 from bakeoff.jobs.grade.sheets import Answer
-from bakeoff.judges.grading_clear import Grade
+from bakeoff.judges.marking.outcome import Grade
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class AnswerFacts:
     matched_by: str | None
     answering: Usage
     judging: Usage
+    effort: Effort | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,7 +56,9 @@ def subject_of(system: str, round: int) -> str:
 
 
 def grade_row(position: int, case: Case, graded: Sequence[Graded], judge: str) -> Row[GradeFacts]:
-    responses = {subject_of(each.answer.system, each.answer.round): each.answer.text for each in graded}
+    answers = {subject_of(each.answer.system, each.answer.round): each.answer for each in graded}
+    responses = {subject: each.text for subject, each in answers.items()}
+    whole = {subject: each.whole for subject, each in answers.items() if each.whole}
     facts = GradeFacts(
         id=case.id,
         question=shorten(" ".join(case.prompt_text.split()), 100),
@@ -63,7 +67,7 @@ def grade_row(position: int, case: Case, graded: Sequence[Graded], judge: str) -
         answers=tuple(map(_facts, graded)),
     )
     judgments = tuple(_judgment(each, judge) for each in graded)
-    return Row(position, replace(case, responses=responses, full_responses={}), judgments, facts)
+    return Row(position, replace(case, responses=responses, full_responses=whole), judgments, facts)
 
 
 def _facts(graded: Graded) -> AnswerFacts:
@@ -78,6 +82,7 @@ def _facts(graded: Graded) -> AnswerFacts:
         matched_by=answer.matched_by,
         answering=graded.answering,
         judging=graded.judging,
+        effort=effort_of(answer.whole),
     )
 
 

@@ -8,16 +8,25 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bakeoff.analysis.gate import GateDecision, gate_from
-from bakeoff.analysis.groups import mean_of
+from bakeoff.analysis.gate import Gate, GateDecision, joint_decision, parse_gates
+from bakeoff.analysis.groups import Groups, mean_of, members
 from bakeoff.analysis.paired import Paired, PairedCase, cautious_gain, paired
+from bakeoff.analysis.performance import (
+    Efforts,
+    Performance,
+    decide_performance,
+    is_performance_gate,
+    performance_of,
+)
 from bakeoff.analysis.tallies import NOT_REACHED, count_causes, first_messages, rate
 from bakeoff.core import Cause, Estimate, Run, Usage
 from bakeoff.jobs.grade.rows import AnswerFacts, GradeFacts, share_right
 from bakeoff.judges.metrics.base import Scale
+from bakeoff.runs.labels.answers import AnswerFigures
 from bakeoff.stats.agreement import cohen_kappa
 
 HARDEST = 5
+GATE_NAMES = ("accuracy", "correct")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +99,13 @@ class GradeFigures:
     judge_usage: TokensAndCost
     human: AgainstPeople | None
     paired: PairedStudents | None
+    performance: dict[str, Performance | None]
+    """By student."""
     gate: GateDecision | None
+    """Of `gates`, the one that fared worst."""
+    gates: list[GateDecision]
+    labels: Sequence[AnswerFigures] = ()
+    """From people's marks in the viewer."""
 
 
 def summarise(run: Run, by_position: Mapping[int, GradeFacts]) -> GradeFigures:
@@ -99,8 +114,13 @@ def summarise(run: Run, by_position: Mapping[int, GradeFacts]) -> GradeFigures:
     unreached = run.cases - len(facts)
     failures = [each.failure for each in answers] + [NOT_REACHED] * unreached
     causes, pair = count_causes(failures), _paired(run, by_position)
+    students = [_student(name, facts, unreached) for name in run.details.systems]
+    rules = parse_gates(run.details.gates)
+    gates = [_decided(each, run, by_position, students[-1], pair) for each in rules]
+    if pair and (against_a := [each for each, rule in zip(gates, rules, strict=True) if not rule.bound]):
+        pair = replace(pair, gate=joint_decision(against_a))
     return GradeFigures(
-        systems=[_student(name, facts, unreached) for name in run.details.systems],
+        systems=students,
         failures=causes,
         failure_examples=first_messages(failures),
         unmatched=causes.get(Cause.UNMATCHED, 0),
@@ -110,7 +130,9 @@ def summarise(run: Run, by_position: Mapping[int, GradeFacts]) -> GradeFigures:
         judge_usage=_total(each.judging for each in answers),
         human=_against_people(facts),
         paired=pair,
-        gate=pair.gate if pair else None,
+        performance={name: performance_of(*_efforts(facts, name)) for name in run.details.systems},
+        gate=joint_decision(gates) if gates else None,
+        gates=gates,
     )
 
 
@@ -176,45 +198,69 @@ def _against_people(facts: Sequence[GradeFacts]) -> AgainstPeople | None:
     questions, groups = [both for both, _ in marked], [group for _, group in marked]
     pairs = [pair for each in questions for pair in each]
     ours, theirs = zip(*pairs, strict=True)
+    rows_in_group = {row: len(rows) for rows in members(groups) for row in rows}
+    weights = [1 / rows_in_group[row] / len(each) for row, each in enumerate(questions) for _ in each]
     return AgainstPeople(
         answers=len(pairs),
         right_by_people=sum(theirs),
         agreement=rate((mean_of(grade == human for grade, human in each) for each in questions), groups),
         always_wrong_agreement=rate((mean_of(not human for _, human in each) for each in questions), groups),
-        kappa=cohen_kappa(ours, theirs),
+        kappa=cohen_kappa(ours, theirs, weights),
         false_passes=pairs.count((True, False)),
         false_fails=pairs.count((False, True)),
     )
 
 
-def _paired(run: Run, by_position: Mapping[int, GradeFacts]) -> PairedStudents | None:
-    names, baseline = list(run.details.systems), run.details.baseline
-    if not baseline and len(names) != 2:
-        return None
-    cases = [
+def _paired_cases(
+    run: Run, by_position: Mapping[int, GradeFacts], *, cautious: bool = False
+) -> list[PairedCase]:
+    """With `cautious`, a failed round counts against B. It would otherwise vanish from a share, and help."""
+    names = list(run.details.systems)
+
+    def share(row: GradeFacts, name: str, failure_as: int) -> float | None:
+        return _counting(row.of(name), failure_as) if cautious else share_right(row.of(name))
+
+    return [
         PairedCase(
             position,
             row.id,
-            row.baseline if baseline else share_right(row.of(names[0])),
-            share_right(row.of(names[-1])),
+            row.baseline if run.details.baseline else share(row, names[0], failure_as=1),
+            share(row, names[-1], failure_as=0),
             row.group,
         )
         for position, row in by_position.items()
     ]
-    pair = paired(cases, Scale())
-    if gate := gate_from(run.details.gates):
-        # A failed round beside a right one would otherwise vanish from B's share, and help it.
-        worst = [
-            replace(
-                case,
-                a=case.a if baseline else _counting(row.of(names[0]), failure_as=1),
-                b=_counting(row.of(names[-1]), failure_as=0),
-            )
-            for case, row in zip(cases, by_position.values(), strict=True)
-        ]
-        pair = replace(pair, gate=gate.decide(pair.gain, cautious_gain(worst, Scale()), even=0))
-    return PairedStudents(a=baseline or names[0], b=names[-1], **vars(pair))
 
 
 def _counting(answers: Iterable[AnswerFacts], failure_as: int) -> float | None:
     return mean_of(failure_as if each.right is None else each.right for each in answers)
+
+
+def _paired(run: Run, by_position: Mapping[int, GradeFacts]) -> PairedStudents | None:
+    details, names = run.details, list(run.details.systems)
+    if not details.baseline and len(names) != 2:
+        return None
+    pair = paired(_paired_cases(run, by_position), Scale())
+    return PairedStudents(
+        a=details.baseline_system or details.baseline or names[0], b=names[-1], **vars(pair)
+    )
+
+
+def _decided(
+    gate: Gate, run: Run, by_position: Mapping[int, GradeFacts], candidate: Student, pair: Paired | None
+) -> GateDecision:
+    facts = list(by_position.values())
+    if is_performance_gate(gate):
+        return decide_performance(gate, *_efforts(facts, candidate.name))
+    if gate.bound:
+        shares = (_counting(row.of(candidate.name), int(not gate.bound.is_floor)) for row in facts)
+        return gate.decide(candidate.accuracy, rate(shares, [row.group for row in facts]), name=GATE_NAMES[0])
+    worst = cautious_gain(_paired_cases(run, by_position, cautious=True), Scale()) if facts else None
+    return gate.decide(pair.gain if pair else None, worst, name=GATE_NAMES[0])
+
+
+def _efforts(facts: Sequence[GradeFacts], name: str) -> tuple[Efforts, Groups]:
+    answers = [
+        (each.effort, row.group or f"row {at}") for at, row in enumerate(facts) for each in row.of(name)
+    ]
+    return [effort for effort, _ in answers], [group for _, group in answers]

@@ -1,0 +1,229 @@
+"""From what `grade` is given to the exam that it marks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+from bakeoff.core import Case, InputError
+from bakeoff.formats import Data, Entry, Sources, Table, id_key
+from bakeoff.formats.columns import normalised
+from bakeoff.jobs.grade.choice_keys import key_style
+from bakeoff.jobs.grade.key import Key, Match, with_pictures
+from bakeoff.jobs.grade.sheets import Exam, GivenAnswers, already_taken, to_be_taken
+from bakeoff.models import ModelLike
+from bakeoff.runs.lists import distinct
+from bakeoff.runs.options import JobOptions
+from bakeoff.runs.systems import System, find_system, response_columns, unseen_warnings
+from bakeoff.runs.tables import table_for
+
+_OF_ANSWERS = {"response", "system", "round", "humanscore"}
+
+
+@dataclass(frozen=True, slots=True)
+class Lineup:
+    """The students that the user named."""
+
+    systems: Sequence[ModelLike]
+    a: ModelLike | None
+    b: ModelLike | None
+
+    @property
+    def specs(self) -> Sequence[ModelLike]:
+        return self.systems or [each for each in (self.a, self.b) if each is not None]
+
+    def ordered(self, names: Sequence[str], specs: Sequence[object] = ()) -> list[str]:
+        """Of these students, A and then B. With neither named, all of them as they are."""
+        a, b = _one_of(names, specs, "--a", self.a), _one_of(names, specs, "--b", self.b)
+        if a is not None and a == b:
+            raise InputError(f"--a and --b both name {a}.")
+        if len(names) == 2 and (a or b):
+            return list(names) if names[0] == a or names[1] == b else list(reversed(names))
+        if a and not b:
+            raise InputError("--a names the baseline. Name the candidate with --b.")
+        return list(filter(None, (a, b))) or list(names)
+
+
+def _one_of(names: Sequence[str], specs: Sequence[object], flag: str, given: ModelLike | None) -> str | None:
+    if given is None:
+        return None
+    if given in specs:
+        return names[specs.index(given)]
+    if isinstance(given, str) and id_key(given) in names:
+        return id_key(given)
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(given), names, n=1))
+    raise InputError(f"{flag} {given}: there is no such student.{hint} They are: {', '.join(names)}.")
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Given answers, and the entry of the key that each is for."""
+
+    key: Key
+    given: GivenAnswers
+    matches: Sequence[Match]
+    systems: Sequence[str]
+    chosen: Sequence[int]
+
+    def exam(self) -> Exam:
+        return already_taken(self.key, self.given, self.matches, self.systems, self.chosen)
+
+
+@dataclass(frozen=True)
+class Papers:
+    tables: Sequence[Table]
+    exam: Exam
+    students: Mapping[str, System] = field(default_factory=dict)
+    """Empty where there is a row for each answer."""
+    warnings: Sequence[str] = ()
+    doubtful: Matching | None = None
+    """Where the judge has still to say which questions some answers are for."""
+
+
+def read_papers(
+    key: Sources, answers: Data | None, lineup: Lineup, rounds: int, options: JobOptions, *, has_judge: bool
+) -> Papers:
+    if answers is not None:
+        return _key_and_answers(key, answers, lineup, rounds, options, has_judge)
+    table = table_for(key, options, lineup.systems, keep_long=True)
+    names_its_rows = table.system_column or not lineup.specs
+    if not lineup.systems and not table.systems and table.column("response") and names_its_rows:
+        _refuse_rounds(rounds)
+        entries, warnings = _key_entries(table, {"response": "response"}, key, options)
+        given, systems, said = _chosen_students(GivenAnswers(table, entries), lineup)
+        found = Key(table.name, given.entries)
+        matches = [Match(position, "question") for position in found.positions]
+        exam = Matching(found, given, matches, systems, range(len(found.entries))).exam()
+        return Papers([table], exam, warnings=[*warnings, *said])
+    if lineup.specs and not lineup.systems:
+        table = table_for(key, options, lineup.specs, keep_long=True)
+    students = _students(lineup, table, options)
+    if not all(each.model for each in students.values()):
+        _refuse_rounds(rounds)
+    entries, warnings = _key_entries(table, response_columns(students), key, options)
+    warnings += unseen_warnings(students.values(), table)
+    if not lineup.specs:
+        warnings += _sides_warning(list(students))
+    return Papers([table], to_be_taken(table, entries, students, rounds), students, warnings)
+
+
+def _refuse_rounds(rounds: int) -> None:
+    if rounds > 1:
+        raise InputError(
+            "--rounds and --samples are for students that are asked. Given answers can have a `round` column."
+        )
+
+
+def _students(lineup: Lineup, table: Table, options: JobOptions) -> dict[str, System]:
+    specs = list(lineup.specs or table.systems)
+    if not specs:
+        raise InputError("There is nothing to grade. Add --system MODEL for each student, or --answers FILE.")
+    if not lineup.systems and len(specs) == 1 and len(table.systems) == 2:
+        other = [each for each in table.systems if each != table.column(str(specs[0]))][:1]
+        specs = [*other, *specs] if lineup.a is None else [*specs, *other]
+    elif not lineup.systems and lineup.a is not None and lineup.b is None:
+        raise InputError("--a names the baseline. Name the candidate with --b.")
+    found = [replace(find_system(spec, table, options, "--system"), sees_context=True) for spec in specs]
+    names = distinct([each.name for each in found])
+    by_name = {name: replace(each, name=name) for name, each in zip(names, found, strict=True)}
+    return {name: by_name[name] for name in (lineup.ordered(names, specs) if lineup.systems else names)}
+
+
+def _unselected(options: JobOptions) -> JobOptions:
+    return {**options, "where": None, "sample": None, "limit": None}
+
+
+def _key_entries(
+    table: Table, responses: Mapping[str, str], source: Sources, options: JobOptions
+) -> tuple[list[Entry], list[str]]:
+    """The key's rows, with each multiple-choice key spelled out, and any warning about that."""
+    if not table.column("reference"):
+        raise InputError(
+            f"{table.name} has no `reference` (or `human_answer`) column of right answers. It has: "
+            f"{', '.join(table.header)}. Name it with --column reference=HEADER."
+        )
+
+    def every_case() -> Iterator[Case]:
+        return table_for(source, _unselected(options), keep_long=True).cases({})
+
+    entries = list(with_pictures(table.entries(responses, limit=options.get("limit")), table))
+    style = key_style(table.name, [each.case for each in entries], every_case)
+    if any(each.case.choices for each in entries):
+        entries = [replace(each, case=style.spelled_out(each.case)) for each in entries]
+    return entries, list(style.warnings)
+
+
+def _chosen_students(given: GivenAnswers, lineup: Lineup) -> tuple[GivenAnswers, list[str], list[str]]:
+    """The answers of those that were named, their names in order, and any warning."""
+    names = list(dict.fromkeys(given.students))
+    if not lineup.specs:
+        return given, names, _sides_warning(names)
+    if lineup.systems:
+        if not given.table.system_column:
+            raise InputError("Give --system to ask for answers, or --answers to read them, not both.")
+        names = list(dict.fromkeys(filter(None, (_one_of(names, (), "--system", x) for x in lineup.systems))))
+    names = lineup.ordered(names)
+    return given.only(names), names, []
+
+
+def _sides_warning(names: Sequence[str]) -> list[str]:
+    if len(names) != 2:
+        return []
+    return [
+        f"{names[0]} is taken for the baseline, A, and {names[1]} for the candidate, B, only "
+        "because of their order. Name the sides with --a and --b."
+    ]
+
+
+def _key_and_answers(
+    key: Sources, answers: Data, lineup: Lineup, rounds: int, options: JobOptions, has_judge: bool
+) -> Papers:
+    _refuse_rounds(rounds)
+    of_key, of_answers = _options_of_each(key, answers, options)
+    table = table_for(key, _unselected(of_key), keep_long=True)
+    entries, warnings = _key_entries(table, {}, key, _unselected(of_key))
+    found = Key(table.name, entries)
+    chosen, tables = list(range(len(found.entries))), [table]
+    if of_key.get("where") or of_key.get("sample"):
+        tables = [table_for(key, of_key, keep_long=True)]
+        kept = {each.where for each in tables[0].entries({})}
+        chosen = list(
+            dict.fromkeys(x for x, row in zip(found.positions, entries, strict=True) if row.where in kept)
+        )
+    sheet = table_for(answers, of_answers, keep_long=True)
+    if not (table.column("id") and sheet.column("id")) and not sheet.column("prompt"):
+        raise InputError(f"{sheet.name} needs a `question` column, or an `id` column as the key has.")
+    require = () if sheet.column("prompt") else ("id",)
+    rows = list(sheet.entries({"response": "response"}, require=require, limit=options.get("limit")))
+    given, systems, said = _chosen_students(GivenAnswers(sheet, rows), lineup)
+    matching = Matching(found, given, found.find(given.entries, has_judge=has_judge), systems, chosen)
+    exam = matching.exam()
+    if not exam.sheets:
+        raise InputError(f"{sheet.name} answers none of the questions that --where or --sample chose.")
+    doubtful = matching if any(each.candidates for each in matching.matches) else None
+    return Papers([*tables, sheet], exam, {}, [*warnings, *said], doubtful)
+
+
+def _options_of_each(key: Sources, answers: Data, options: JobOptions) -> tuple[JobOptions, JobOptions]:
+    """A --column serves each table that has that header. --where is about the key, if it can be."""
+    columns = options.get("column") or {}
+    shares: list[dict[str, str]] = [{}, {}]
+    for share, data in zip(shares, (key, answers), strict=True) if columns else ():
+        plain = table_for(data, {}, keep_long=True)
+        share |= {
+            name: header
+            for name, header in columns.items()
+            if (not header or plain.column(header))
+            and (data is answers or normalised(name) not in _OF_ANSWERS)
+        }
+    for name in columns.keys() - shares[0].keys() - shares[1].keys():
+        raise InputError(
+            f"--column {name}={columns[name]}: neither the key nor the answers have that column."
+        )
+    of_key: JobOptions = {**options, "column": shares[0], "system_column": None}
+    of_answers: JobOptions = {**options, "column": shares[1], "prompts": None, "where": None, "sample": None}
+    if options.get("where"):
+        try:
+            table_for(key, of_key, keep_long=True)
+        except InputError:
+            of_key["where"], of_answers["where"] = None, options.get("where")
+    return of_key, of_answers
