@@ -22,13 +22,17 @@ _REFUSAL = re.compile(
 _OPENING = 200
 
 
+def refusal_in(response: str) -> re.Match[str] | None:
+    return _REFUSAL.search(response, 0, _OPENING)
+
+
 def traits_of(response: str | None) -> str:
     text = f"\n{response or ''}"
     found = {
         "l": _LIST_ITEM.search(text),
         "c": "```" in text,
         "h": "**" in text or "\n## " in text or "\n### " in text,
-        "r": _REFUSAL.search(text, 0, _OPENING),
+        "r": refusal_in(text),
     }
     return "".join(letter for letter, present in found.items() if present)
 

@@ -86,7 +86,8 @@ def _example(example: Example) -> str:
 
 
 def _passage(passage: Passage) -> str:
-    return f"**{_text(passage.title)}**\n\n{_fenced(passage.text)}"
+    label = f"**{_text(passage.title)}**\n\n" if passage.title else ""
+    return label + _fenced(passage.text)
 
 
 def _fenced(text: str) -> str:

@@ -77,7 +77,8 @@ def _draw(block: Block, ascii_only: bool) -> RenderableType | None:
         case Verbatim():
             text = Text().append(one_line(block.title), "bold")
             for passage in block.passages:
-                text.append(f"\n[{one_line(passage.title)}]\n", "dim").append(inert(passage.text))
+                label = f"[{one_line(passage.title)}]\n" if passage.title else ""
+                text.append(f"\n{label}", "dim").append(inert(passage.text))
             return text
     return None
 

@@ -1,6 +1,6 @@
 """Asking a model to put a judge's reasons in a few words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bakeoff.core import Cause, Failure, Message
 from bakeoff.core.text import well_formed
@@ -15,24 +15,24 @@ _TAGS = {"reasons": "reason", "titles": "group"}
 
 async def condense(rationales: Sequence[str], ask: Ask) -> list[str] | Failure:
     """Why the winner won. The rationales call the two sides [winner] and [loser]."""
-    request = _request("reasons", {"rationales": rationales})
-    return await ask(request, lambda reply: _listed(reply, "reasons"))
+    request = request_for_list("reasons", "reasons", {"rationales": rationales})
+    return await ask(request, lambda reply: listed(reply, "reasons"))
 
 
 async def name_groups(groups: Sequence[Sequence[str]], ask: Ask) -> list[str] | Failure:
     """A title for each group of phrases, in one call."""
 
     def read(reply: Reply) -> list[str] | Failure:
-        titles = _listed(reply, "titles")
+        titles = listed(reply, "titles")
         if isinstance(titles, Failure) or len(titles) == len(groups):
             return titles
         return Failure(Cause.UNREADABLE, f"The reply has {len(titles)} titles for {len(groups)}.", reply.text)
 
-    return await ask(_request("titles", {"groups": groups}), read)
+    return await ask(request_for_list("titles", "titles", {"groups": groups}), read)
 
 
-def _request(key: str, values: dict[str, object]) -> Request:
-    system, user = builtin_template(key).render(values)
+def request_for_list(template: str, key: str, values: Mapping[str, object]) -> Request:
+    system, user = builtin_template(template).render(values)
     schema = {
         "type": "object",
         "properties": {key: {"type": "array", "items": {"type": "string"}}},
@@ -42,10 +42,10 @@ def _request(key: str, values: dict[str, object]) -> Request:
     return Request((Message("system", system or ""), Message("user", user)), schema=schema)
 
 
-def _listed(reply: Reply, key: str) -> list[str] | Failure:
+def listed(reply: Reply, key: str) -> list[str] | Failure:
     text = without_thoughts(reply.text)
     holders = [holder for each, _ in split_json(text)[0] for holder in each.holders_of((key,))]
-    values = holders[-1].values_of((key,))[-1] if holders else tagged(text, _TAGS[key]) or None
+    values = holders[-1].values_of((key,))[-1] if holders else tagged(text, _TAGS.get(key, key)) or None
     if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
         return Failure(Cause.UNREADABLE, f"The reply holds no list of {key}.", reply.text)
     return [" ".join(well_formed(each).split()) for each in values if each.strip()]

@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from bakeoff.core import Details, Run
-from bakeoff.core.spending import DryRun, Forecast, Spending
+from bakeoff.core.spending import DryRun, FirstRequest, Forecast, Spending
 from bakeoff.core.text import count, shorten
-from bakeoff.display.blocks import Block, Cell, Facts, Headline, Note, Table
+from bakeoff.display.blocks import Block, Cell, Facts, Headline, Note, Passage, Table, Verbatim
 from bakeoff.display.plain import dollars
+from bakeoff.models.local import OFFER
 
 MOST_TAGS = 20
 FAILURES = "Failures"
 EXAMPLES_PER_KIND = 5
 NEEDS_JUDGE = (
-    "The answers came out too long for the embedded judge. Name a judge with --judge, or insist with "
-    "--judge embedded. Named models' answers are stored, and are not paid for again."
+    f"The answers came out too long for the embedded judge. Name a judge with --judge, {OFFER}, "
+    "or insist with --judge embedded. Named models' answers are stored, and are not paid for again."
 )
 _RESUME = "Run the same command again to resume: stored replies are not paid for twice."
 _NOT_SHOWN = ("version", "prompt_hash", "seed", "threshold")
@@ -109,7 +110,16 @@ def dry_run(run: Run, plan: DryRun) -> list[Block]:
         *(Note(text, warning=True) for text in run.details.warnings),
         *([Table("Estimate", columns, rows, caption)] if rows else []),
         *map(Note, run.details.notes),
+        *map(_first_request, plan.first_requests),
     ]
+
+
+def _first_request(request: FirstRequest) -> Verbatim:
+    role = f"as {request.side.upper()}" if request.side in ("a", "b") else ""
+    about = f"on {shorten(request.about, 60)}" if request.about else ""
+    title = " ".join(filter(None, (f"What {request.model} would get for the first case", role, about)))
+    tools = [Passage("tools", ", ".join(request.tools))] if request.tools else []
+    return Verbatim(title, [*(Passage(turn.role, turn.text) for turn in request.turns), *tools])
 
 
 def _calls(forecast: Forecast) -> str:

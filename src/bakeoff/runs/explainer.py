@@ -1,20 +1,26 @@
 """Spending calls on why a side wins: `--reasons`, `--embeddings` and `--hypothesis`."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Unpack
 
-from bakeoff.core import BakeoffError, InputError, Usage
+from bakeoff.analysis.themes.embedding import embed_with
+from bakeoff.core import InputError, Usage
+from bakeoff.core.errors import AbortedError
 from bakeoff.engine import Engine
-from bakeoff.judges.pairwise import Ask
 from bakeoff.models import Model, ModelLike
 from bakeoff.runs.asker import Asker
 from bakeoff.runs.blocking import blocking
+from bakeoff.runs.findings.behaviours import find_behaviours, plan_behaviours
+from bakeoff.runs.findings.finder import find_again
+from bakeoff.runs.findings.stored import save_behaviours, stored_behaviours, stored_findings
 from bakeoff.runs.models import model_for
 from bakeoff.runs.options import JobOptions, checked, engine_settings
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.result import Result
-from bakeoff.runs.themes import explaining
+from bakeoff.runs.themes.explaining import embed_here, group_reasons, plan_themes
 from bakeoff.store import Workspace
 
 Hypotheses = str | Sequence[str] | None
@@ -54,15 +60,29 @@ class Explainer:
     def models(self) -> list[Model]:
         return [model for model in (self.writer, self.embedder) if model]
 
-    async def plan(self, engine: Engine, cases_in_prose: int, cases: int = 0) -> None:
+    async def plan(self, engine: Engine, cases_in_prose: int, cases: int) -> None:
         """Tell a dry run of the calls that `explain` would make, with stand-ins of the usual size."""
-        await explaining.Explainer(self.writer, self.embedder).plan(engine, cases_in_prose)
+        if self.writer:
+            perhaps = Asker(self.writer).bind(engine, Usage(), certain=False)
+            await plan_themes(Asker(self.writer).bind(engine, Usage()), perhaps, cases_in_prose)
+            await plan_behaviours(perhaps, cases, self.hypotheses)
 
     async def explain(self, engine: Engine, result: PairResult) -> None:
-        await explaining.Explainer(self.writer, self.embedder).explain(engine, result)
-
-    def _ask(self, engine: Engine, *, certain: bool = True) -> Ask | None:
-        return Asker(self.writer).bind(engine, Usage(), certain=certain) if self.writer else None
+        """The behaviours come first: their calls are bounded, and a cap should not fall on them."""
+        ask = None
+        if self.writer:
+            ask = Asker(self.writer).bind(engine, Usage())
+            behaviours = await find_behaviours(
+                result, ask, self.writer.name, self.hypotheses, engine.concurrency
+            )
+            if behaviours.found or not engine.halt.reason or not stored_behaviours(result).found:
+                save_behaviours(result, behaviours)
+            earlier = stored_findings(result)
+            await asyncio.to_thread(find_again, result, every_case=bool(earlier and not earlier.sampled))
+        # A run that has reached its cap would only trade its themes, edited perhaps, for worse ones.
+        if not engine.halt.reason:
+            embed = partial(embed_with, engine, self.embedder) if self.embedder else embed_here
+            await group_reasons(result, embed, ask, engine.concurrency)
 
 
 async def aexplain(
@@ -87,7 +107,7 @@ async def aexplain(
             if not engine.halt.reason:
                 await explainer.explain(engine, result)
             if stop := engine.halt.reason:
-                raise BakeoffError(stop.message)
+                raise AbortedError(stop.message)
             return engine.meter.fresh
 
 

@@ -50,6 +50,14 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class Found:
+    finding: Finding
+    positions: list[int]
+    worth: float
+    """Orders those of one kind."""
+
+
+@dataclass(frozen=True, slots=True)
 class Findings:
     listed: list[Finding] = field(default_factory=list)
     """Only confirmed ones, the most telling first."""

@@ -1,112 +1,123 @@
-"""Grouping phrases by their embeddings."""
+"""Grouping reasons into themes. A theme's title is one of its reasons, and the others must be close to it."""
 
-import random
-import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bakeoff.analysis.themes.phrases import FAULT
-from bakeoff.analysis.themes.wording import awkwardness, gist
+from bakeoff.analysis.themes.points import Point, point_of
 
 Floats = NDArray[np.float32]
 
 THEMES = 8
 MEMBER = 0.8
 """The similarity from which a phrase is in a theme. It is LLM Comparator's default."""
-SAMPLE = 3000
-"""The most phrases that are embedded, however large the run."""
+MOST_TO_EMBED = 1200
+"""However large the run. Other reasons join a theme only by holding the words of its title."""
 
-_RESTARTS = 6
-_SAME_THEME = 0.8
-"""Centres with this cosine, in units of the distance between unrelated phrases, are one theme."""
-_LEAST_COSINE = 0.45
-"""Under this, a phrase is in no theme."""
-
-
-class Sample:
-    """A seeded sample of a run's phrases, and the way from it to all of them."""
-
-    def __init__(self, phrases: Sequence[str], seed: int) -> None:
-        """`phrases` has a phrase once for each case that gave it."""
-        self.seed = seed
-        self.phrases = list(phrases)
-        if len(phrases) > SAMPLE:
-            self.phrases = random.Random(seed).sample(self.phrases, SAMPLE)
-        self._gists = [gist(phrase) for phrase in self.phrases]
-        self.to_embed = sorted(set(self._gists))
-        self._rows = {text: row for row, text in enumerate(self.to_embed)}
-
-    def spread(self, vectors: Floats) -> Floats:
-        """A row for each sampled phrase, from a row for each text of `to_embed`."""
-        return vectors[[self._rows[text] for text in self._gists]]
-
-    def extend(self, values: Floats, phrases: Sequence[str]) -> Floats:
-        """Any phrase's values from those of `to_embed`: by its gist if that is there, else by its words."""
-        rows = dict(self._rows)
-        places = [rows.setdefault(gist(phrase), len(rows)) for phrase in phrases]
-        if len(rows) > len(self._rows):
-            values = np.vstack([values, _predicted(values, list(rows))])
-        return values[places]
+_NEAR = 0.72
+"""How far a member's cosine with the title is from that of unrelated phrases, toward 1."""
+_BY_WORDS, _FIT_BY_WORDS = 0.9, 0.5
+"""The similarity, and the supposed cosine, of a reason that holds all the words of a title."""
+_LEAST_SHARED, _VERY_NEAR = 0.5, 0.89
+"""A member also holds so much of the title's words, or else has this similarity."""
+_LEAST_SHARE = 0.01
+_MOST_CANDIDATES = 400
+_LONGEST_TITLE = 12
 
 
-def _predicted(known: Floats, texts: Sequence[str]) -> Floats:
-    """Values for the texts after the known ones, by ridge regression on their words."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.linalg import lsqr
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    cosines: Floats
+    members: NDArray[np.intp]
+    fits: Floats
 
-    vocabulary: dict[str, int] = {}
-    columns = [vocabulary.setdefault(word, len(vocabulary)) for text in texts for word in text.split()]
-    lengths = np.array([len(text.split()) for text in texts])
-    rows = np.repeat(np.arange(len(texts)), lengths)
-    words = csr_array((1 / np.sqrt(lengths[rows]), (rows, columns)), shape=(len(texts), len(vocabulary)))
-    base = np.quantile(known, 0.25, axis=0)  # what a phrase of unknown words gets: too little for any theme
-    weights = [lsqr(words[: len(known)], column, damp=0.3)[0] for column in (known - base).T]
-    return np.asarray(words[len(known) :] @ np.array(weights).T + base, np.float32)
+
+class Reasons:
+    """The distinct points that a run's reasons make."""
+
+    def __init__(self, phrases: Sequence[str], uses: Sequence[int]) -> None:
+        """`uses` has the number of cases that gave each phrase."""
+        rows: dict[Point, int] = {}
+        self._point_of = np.array([rows.setdefault(point_of(each), len(rows)) for each in phrases], np.intp)
+        self.points = list(rows)
+        self._uses = np.bincount(self._point_of, uses)
+        self._with_stem: defaultdict[str, list[int]] = defaultdict(list)
+        uses_of_stem: Counter[str] = Counter()
+        for row, point in enumerate(self.points):
+            for stem in point.stems:
+                self._with_stem[stem].append(row)
+                uses_of_stem[stem] += self._uses[row]
+        rarest = [min((uses_of_stem[stem] for stem in x.stems), default=0) for x in self.points]
+        self._embedded = np.argsort(-(self._uses * rarest), kind="stable")[:MOST_TO_EMBED]
+        self.to_embed = [self.points[row].predicate or self.points[row].clause for row in self._embedded]
+        self._stances = np.array([2 * x.about_loser + x.negated for x in self.points])
+
+    def themes(self, vectors: Floats, most: int) -> tuple[list[str], Floats]:
+        """Titles, largest theme first, and each phrase's similarity to each. `vectors` are `to_embed`'s."""
+        cosines = vectors @ vectors.T
+        # Some models give any two texts a cosine of 0.7, so nearness is measured from unrelated ones.
+        unrelated = float(np.clip(np.quantile(cosines, 0.1), 0, MEMBER))
+        near = unrelated + _NEAR * (1 - unrelated)
+        candidates = {
+            row: self._candidate(self.points[row], cosines[place], near)
+            for place, row in enumerate(self._embedded[:_MOST_CANDIDATES])
+            if self.points[row].clause.count(" ") < _LONGEST_TITLE or self._uses[row] > 1
+        }
+        left, total = self._uses.copy(), self._uses.sum()
+        least = max(min(2, total), _LEAST_SHARE * total)
+        titles, columns = [], []
+        while len(titles) < most and (free := [row for row in candidates if left[row]]):
+            best = max(free, key=lambda row: left[candidates[row].members] @ candidates[row].fits)
+            chosen = candidates.pop(best)
+            if left[chosen.members].sum() >= least:
+                column = self._similarities(self.points[best], chosen.cosines, near)
+                columns.append(np.where(left > 0, column, np.minimum(column, MEMBER - 0.01)))
+                titles.append(self.points[best].clause)
+                left[chosen.members] = 0
+            elif left[chosen.members].sum() < least / 2:
+                break
+        similarities = np.array(columns, np.float32).reshape(len(titles), len(self.points)).T
+        order = np.argsort(-(self._uses @ (similarities >= MEMBER)), kind="stable")
+        return [titles[place] for place in order], similarities[:, order][self._point_of]
+
+    def _candidate(self, title: Point, cosines: Floats, near: float) -> _Candidate:
+        members = np.flatnonzero(self._similarities(title, cosines, near) >= MEMBER)
+        nearness = np.full(len(self.points), _FIT_BY_WORDS, np.float32)
+        nearness[self._embedded] = cosines
+        # A title such as "provides information" is true of many reasons, and says little of any.
+        return _Candidate(cosines, members, nearness[members] ** 4)
+
+    def similarities_to(self, title: str, cosines: Floats, near: float) -> Floats:
+        """Of each phrase to a reader's own title, which may be about either response."""
+        return self._similarities(point_of(title), cosines, near, any_stance=True)[self._point_of]
+
+    def _similarities(
+        self, title: Point, cosines: Floats, near: float, *, any_stance: bool = False
+    ) -> Floats:
+        """On LLM Comparator's scale, where `MEMBER` is the bar."""
+        values = np.zeros(len(self.points), np.float32)
+        values[self._embedded] = np.interp(cosines, (0, near, 1), (0, MEMBER, 1))
+        shared = self._share_of_words(title)
+        values = np.where(shared > 0.999, np.maximum(values, _BY_WORDS), values)
+        if any_stance:
+            return values
+        # Embeddings put "is right" next to "is not right", and any two phrases with one long word in common.
+        same_stance = self._stances == 2 * title.about_loser + title.negated
+        confirmed = same_stance & ((shared >= _LEAST_SHARED) | (values >= _VERY_NEAR))
+        return np.where(confirmed, values, values * (MEMBER - 0.01))
+
+    def _share_of_words(self, title: Point) -> Floats:
+        """How much of a title's words each point holds. Rare words weigh most."""
+        shares = np.zeros(len(self.points), np.float32)
+        weights = {x: np.log(2 + len(self.points) / (1 + len(self._with_stem[x]))) for x in title.stems}
+        for stem, weight in weights.items():
+            shares[self._with_stem[stem]] += weight / sum(weights.values())
+        return shares
 
 
 def unit(vectors: ArrayLike) -> Floats:
     rows = np.asarray(vectors, np.float32)
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12), np.float32)
-
-
-def find_centres(vectors: Floats, seed: int, most: int = THEMES) -> Floats:
-    """The best of a few runs of k-means over unit vectors, largest group first, with no two alike."""
-    from scipy.cluster.vq import kmeans2
-
-    number = min(most, len(np.unique(vectors.round(4), axis=0)))
-    draws = np.random.default_rng(seed)
-    with warnings.catch_warnings(action="ignore"):  # of an empty group, which is dropped below
-        tries = [unit(kmeans2(vectors, number, 15, minit="++", seed=draws)[0]) for _ in range(_RESTARTS)]
-    best = max(tries, key=lambda centres: float((vectors @ centres.T).max(axis=1).sum()))
-    labels = (vectors @ best.T).argmax(axis=1)
-    while True:
-        groups = [label for label, _ in Counter(labels.tolist()).most_common()]
-        centres = unit([vectors[labels == label].mean(axis=0) for label in groups])
-        alike = np.triu(centres @ centres.T, 1)
-        # Some models give any two texts a cosine of 0.7, so "alike" is measured from the least alike pair.
-        unrelated = min(float((vectors @ centres.T).min()), _SAME_THEME)
-        if alike.max() < unrelated + _SAME_THEME * (1 - unrelated):
-            return centres
-        kept, dropped = np.unravel_index(alike.argmax(), alike.shape)
-        labels[labels == groups[dropped]] = groups[kept]
-
-
-def central_phrases(phrases: Sequence[str], cosines: Floats) -> list[list[str]]:
-    """Each theme's phrases, the most typical first. Common, short and positive ones count as more typical."""
-    uses = Counter(phrases)
-    ranks: list[dict[str, float]] = [{} for _ in range(cosines.shape[1])]
-    for phrase, row in zip(phrases, cosines, strict=True):
-        bonus = 0.04 * np.log(uses[phrase]) - 0.1 * awkwardness(phrase) - 0.2 * phrase.startswith(FAULT)
-        ranks[row.argmax()][phrase] = row.max() + bonus
-    return [sorted(rank, key=rank.__getitem__, reverse=True) for rank in ranks]
-
-
-def similarities(cosines: Floats, least: float = _LEAST_COSINE) -> Floats:
-    """Cosines on LLM Comparator's scale: only a phrase's nearest theme reaches MEMBER, and only if near."""
-    scaled = np.interp(cosines, (0, least, 1), (0, MEMBER, 1))
-    nearest = np.arange(cosines.shape[1]) == cosines.argmax(axis=1, keepdims=True)
-    behind = cosines / np.maximum(cosines.max(axis=1, keepdims=True), 1e-6)
-    return np.where(nearest, scaled, scaled * behind * (MEMBER - 0.01)).astype(np.float32)

@@ -13,8 +13,22 @@ from bakeoff.engine.streaming import together
 from bakeoff.models import Model, Request
 from bakeoff.models.local import minilm
 
+_MOST_REMEMBERED = 5000
+_remembered: dict[str, Floats] = {}
+"""Picking reasons, grouping them and each added theme all embed the same phrases."""
+
 
 def embed_locally(texts: Sequence[str]) -> Floats:
+    vectors = {text: vector for text in texts if (vector := _remembered.get(text)) is not None}
+    new = [text for text in dict.fromkeys(texts) if text not in vectors]
+    vectors |= zip(new, _embedded(new), strict=True)
+    if len(_remembered) > _MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered.update(vectors)
+    return np.array([vectors[text] for text in texts])
+
+
+def _embedded(texts: Sequence[str]) -> Floats:
     vectors = minilm.embed(texts)
     for row, text in enumerate(texts):
         # The model reads most Chinese as blanks, and would put all of it in one theme.

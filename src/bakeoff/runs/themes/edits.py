@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bakeoff.analysis.themes.clustering import MEMBER, Sample
+from bakeoff.analysis.themes.clustering import Reasons
 from bakeoff.analysis.themes.embedding import embed_locally
 from bakeoff.analysis.themes.phrases import LONGEST_PHRASE
 from bakeoff.analysis.themes.themes import Themes
-from bakeoff.analysis.themes.wording import gist
 from bakeoff.core import InputError
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.themes.explaining import themes_of
@@ -21,7 +20,7 @@ from bakeoff.store import Workspace
 ThemeName = str | int
 """A theme's id or title, or else its place."""
 
-_NEAR = 0.6
+_NEAR = 0.65
 """The cosine from which a phrase joins an added theme."""
 _HISTORY, _EDITS_KEPT = "theme_edits", 20
 _ONE_AT_A_TIME = threading.Lock()
@@ -68,10 +67,9 @@ def add_theme(result: PairResult, title: str) -> Edit:
     def change(themes: Themes) -> _Change:
         if not themes.phrases:
             raise InputError("This run has no reasons to put in a theme.")
-        sample = Sample(themes.phrases, result.run.details.seed)
-        vectors = embed_locally([gist(title), *sample.to_embed])
-        cosines = sample.extend(vectors[1:] @ vectors[:1].T, themes.phrases)[:, 0]
-        values = np.interp(cosines, (0, _NEAR, 1), (0, MEMBER, 1)).round(4)
+        reasons = Reasons(themes.phrases, [1] * len(themes.phrases))
+        vectors = embed_locally([title, *reasons.to_embed])
+        values = reasons.similarities_to(title, vectors[1:] @ vectors[0], _NEAR).astype(np.float64).round(4)
         values[[title.lower() in phrase.lower() for phrase in themes.phrases]] = 1
         column = _Column(secrets.token_hex(4), title, len(themes.titles), values.astype("<f8").tobytes())
         return _Change(_with(themes, column), f"Added “{title}”", [column.id])

@@ -1,0 +1,207 @@
+"""Where B does worse, or better, than on the other cases: by topic, prompt length, tag or column."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from bakeoff.analysis.findings.evidence import ALPHA, EXAMPLES, Evidence, Mask, in_percent
+from bakeoff.analysis.findings.finding import Finding, FindingExample, Found, finding_id
+from bakeoff.analysis.findings.habits import opening
+from bakeoff.analysis.findings.topics import Topics
+from bakeoff.core import BakeoffError
+from bakeoff.core.text import count, shorten
+from bakeoff.stats.arrays import Floats
+from bakeoff.stats.slices import SliceSearch
+
+_SHARE_OF_ALPHA = 0.6
+_LEAST_GROUPS, _LEAST_FOR_TOPICS = 6, 60
+_LEAST_GAP = 0.05
+_MOST_SLICES, _MOST_VALUES, _FEW_NUMBERS, _LONGEST_VALUE = 5, 100, 12, 60
+_TAILS = (0.1, 0.25, 0.5)
+_ECHO = 0.85
+"""A column of numbers that follows the verdict this closely is taken for another copy of it."""
+_PLAIN_ENOUGH = 0.8
+"""A slice that is simpler to state is preferred, if it is at least this nearly as strong."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Slice:
+    rows: NDArray[np.intp]
+    where: str = ""
+    """Empty for a topic, which is named once it is listed."""
+    from_table: bool = False
+
+
+class SliceFinder:
+    def __init__(self, evidence: Evidence, seed: int) -> None:
+        """Every case of `evidence` was judged."""
+        self._evidence, self._seed = evidence, seed
+        self._topics: Topics | None = None
+        prompts: dict[str, int] = {}
+        self._prompt_of = np.array([prompts.setdefault(x.prompt, len(prompts)) for x in evidence.cases], int)
+        self._prompts = list(prompts)
+        self.notes: list[str] = []
+
+    def find(self) -> list[Found]:
+        evidence = self._evidence
+        outcomes = evidence.group_means(evidence.credits)
+        if len(outcomes) < 2 * _LEAST_GROUPS or np.ptp(outcomes) == 0:
+            return []
+        slices = [*self._by_table(), *self._by_length(), *self._by_topic()]
+        if not slices:
+            return []
+        membership = self._membership(slices)
+        sizes = membership.sum(axis=1)
+        usable = np.flatnonzero(np.minimum(sizes, len(outcomes) - sizes) >= _LEAST_GROUPS - 1e-3)
+        if not len(usable):
+            return []
+        return list(self._strongest([slices[each] for each in usable], membership[usable], outcomes))
+
+    def _strongest(
+        self, slices: Sequence[_Slice], membership: csr_array, outcomes: Floats
+    ) -> Iterator[Found]:
+        """Each next one must stand out among the cases that are in none so far, and among all."""
+        search, left = SliceSearch(membership, outcomes, self._seed), np.ones(len(outcomes))
+        on_all, gaps = search.strengths(left)
+        sizes, from_table = membership.sum(axis=1), np.array([each.from_table for each in slices])
+        for _ in range(_MOST_SLICES):
+            on_the_rest, gaps_left = search.strengths(left)
+            is_new = (membership @ left > 0.7 * sizes) & (gaps * gaps_left > 0) & (abs(gaps) >= _LEAST_GAP)
+            strengths = np.where(is_new, np.minimum(on_all, on_the_rest), 0)
+            holds = strengths > search.critical(_SHARE_OF_ALPHA * ALPHA)
+            if not holds.any():
+                return
+            # Of a slice and its complement, which are equally strong, this takes the one where B loses.
+            appeal = strengths * np.where(from_table, 1, _PLAIN_ENOUGH) * np.where(gaps < 0, 1.01, 1)
+            best = int(np.where(holds, appeal, 0).argmax())
+            yield self._found(slices[best], min(1.0, search.p_value(on_all[best]) / _SHARE_OF_ALPHA))
+            left = left * (1 - membership[[best]].toarray()[0])
+
+    def _membership(self, slices: Sequence[_Slice]) -> csr_array:
+        """For each slice, the share of each group that is in it."""
+        group_of = self._evidence.group_of
+        rows = np.concatenate([each.rows for each in slices])
+        starts = np.cumsum([0, *(len(each.rows) for each in slices)])
+        shares = (1 / np.bincount(group_of)).astype(np.float32)[group_of[rows]]
+        membership = csr_array((shares, group_of[rows], starts), (len(slices), len(self._evidence.members)))
+        membership.sum_duplicates()
+        return membership
+
+    def _by_table(self) -> Iterator[_Slice]:
+        tagged: defaultdict[str, list[int]] = defaultdict(list)
+        columns: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        for row, case in enumerate(self._evidence.cases):
+            for tag in dict.fromkeys(case.tags):
+                tagged[tag].append(row)
+            for name, value in case.columns.items():
+                if isinstance(value, str | int | float) and (text := str(value).strip()):
+                    columns[name][row] = text
+        for tag in sorted(tagged, key=lambda tag: -len(tagged[tag]))[:_MOST_VALUES]:
+            yield _Slice(np.array(tagged[tag]), f"on cases tagged “{shorten(tag, _LONGEST_VALUE)}”", True)
+        for name, cells in columns.items():
+            yield from self._by_column(shorten(name, _LONGEST_VALUE), cells)
+
+    def _by_column(self, name: str, cells: dict[int, str]) -> Iterator[_Slice]:
+        rows, uses = np.array(list(cells)), Counter(cells.values())
+        numbers = np.array([_number(text) for text in cells.values()])
+        is_numeric = np.isfinite(numbers).mean() > 0.9
+        if is_numeric and len(uses) > 2:
+            known, values = rows[np.isfinite(numbers)], numbers[np.isfinite(numbers)]
+            credits = self._evidence.credits[known]
+            varies = len(uses) > _FEW_NUMBERS and np.ptp(credits) > 0 and np.ptp(values) > 0
+            if varies and abs(np.corrcoef(values, credits)[0, 1]) > _ECHO:
+                self.notes.append(f"The column “{name}” all but repeats the verdict, so it gives no finding.")
+                return
+            for inside, bound in _tails(values):
+                yield _Slice(known[inside], f"where “{name}” is {bound}", True)
+        if not is_numeric or len(uses) <= _FEW_NUMBERS:
+            for value, number in uses.most_common(_MOST_VALUES):
+                if number >= _LEAST_GROUPS and len(value) <= _LONGEST_VALUE:
+                    holding = rows[[text == value for text in cells.values()]]
+                    yield _Slice(holding, f"where “{name}” is “{value}”", True)
+
+    def _by_length(self) -> Iterator[_Slice]:
+        lengths = np.array([len(each.prompt) for each in self._evidence.cases], np.float64)
+        for inside, bound in _tails(lengths):
+            yield _Slice(np.flatnonzero(inside), f"on prompts of {bound} characters")
+
+    def _by_topic(self) -> Iterator[_Slice]:
+        if len(self._prompts) < _LEAST_FOR_TOPICS:
+            return
+        try:
+            self._topics = Topics(self._prompts)
+        except BakeoffError as error:  # the other slices need no model
+            self.notes.append(f"The prompts' topics could not be found. {error}")
+            return
+        for word, inside in self._topics.keywords(_LEAST_GROUPS):
+            yield _Slice(np.flatnonzero(inside[self._prompt_of]), f"on prompts with the word “{word}”")
+        for inside in self._topics.candidates(self._seed):
+            yield _Slice(np.flatnonzero(inside[self._prompt_of]))
+
+    def _found(self, chosen: _Slice, p_value: float) -> Found:
+        evidence, cases = self._evidence, self._evidence.cases
+        inside = np.zeros(len(cases), bool)
+        inside[chosen.rows] = True
+        here, elsewhere = evidence.rate_of_b(inside), evidence.rate_of_b(~inside)
+        assert here
+        assert elsewhere
+        worse, others = here.value < elsewhere.value, len(cases) - len(chosen.rows)
+        where, order = self._described(chosen)
+        title = f"B does {'worse' if worse else 'better'} {where}"
+        telling = [row for row in order if (evidence.credits[row] < elsewhere.value) == worse] or order
+        quoted = {cases[row].prompt: cases[row] for row in reversed(telling[: 10 * EXAMPLES])}
+        finding = Finding(
+            kind="slice",
+            text=(
+                f"{title}: its {evidence.rate_name} is {in_percent(here)} on these "
+                f"{count(len(chosen.rows), 'case')}, and {elsewhere.value:.0%} on the other {others:,}."
+            ),
+            id=finding_id("slice", title, str(len(chosen.rows))),
+            title=title,
+            side="a" if worse else "b",
+            cases=len(chosen.rows),
+            other_cases=others,
+            estimate=here,
+            win_rate_b=here,
+            win_rate_b_elsewhere=elsewhere,
+            p_value=p_value,
+            examples=[FindingExample(x.id, x.position, opening(x.prompt)) for x in quoted.values()][::-1][
+                :EXAMPLES
+            ],
+        )
+        worth = abs(here.value - elsewhere.value) * inside.mean() * (2 if worse else 1)
+        return Found(finding, sorted(cases[row].position for row in chosen.rows), float(worth))
+
+    def _described(self, chosen: _Slice) -> tuple[str, list[int]]:
+        """Its name, and its cases with the most typical first."""
+        rows = [int(row) for row in chosen.rows]
+        if not self._topics:
+            return chosen.where, rows
+        inside = np.zeros(len(self._prompts), bool)
+        inside[self._prompt_of[rows]] = True
+        rank = {prompt: place for place, prompt in enumerate(self._topics.typical(inside))}
+        rows.sort(key=lambda row: rank[self._prompt_of[row]])
+        if chosen.where:
+            return chosen.where, rows
+        like = f"like “{shorten(opening(self._evidence.cases[rows[0]].prompt), _LONGEST_VALUE)}”"
+        words = ", ".join(f"“{word}”" for word in self._topics.distinctive_words(inside))
+        return f"on prompts about {words}, {like}" if words else f"on prompts {like}", rows
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _tails(values: Floats) -> Iterator[tuple[Mask, str]]:
+    for edge in np.unique(np.quantile(values, _TAILS, method="lower")):
+        yield values <= edge, f"at most {edge:.10g}"
+    for edge in np.unique(np.quantile(values, [1 - tail for tail in _TAILS], method="higher")):
+        yield values >= edge, f"at least {edge:.10g}"

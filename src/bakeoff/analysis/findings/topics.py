@@ -1,0 +1,131 @@
+"""Topics among prompts, found without a look at who won."""
+
+import warnings
+import zlib
+from collections.abc import Iterator, Sequence
+from os.path import commonprefix
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from bakeoff.analysis.themes.clustering import Floats, unit
+from bakeoff.analysis.words import is_content, words_of
+from bakeoff.models.local import minilm
+
+Mask = NDArray[np.bool_]
+
+LONGEST_PROMPT = 2000
+"""Of a longer one, the start and the end are read."""
+_MOST_FOR_THE_MODEL, _OPENING = 1200, 200
+"""Up to so many prompts, the whole model reads so many characters of each."""
+_WEIGHT_OF_WORDS = 0.6
+_NUMBERS_OF_CLUSTERS = (4, 8, 12, 16, 24, 32, 48)
+_SHARES = (0.03, 0.055, 0.08, 0.13)
+_NEIGHBOURS = 10
+_MOST_TO_CLUSTER, _MOST_COMPARISONS, _MOST_KEYWORDS = 2000, 700_000, 500
+_NAMING_WORDS = 4
+
+
+class Topics:
+    def __init__(self, prompts: Sequence[str]) -> None:
+        columns: dict[str, int] = {}
+        rows = [[columns.setdefault(word, len(columns)) for word in _words(each)] for each in prompts]
+        self._vocabulary = list(columns)
+        starts = np.cumsum([0, *map(len, rows)])
+        used = np.array([column for row in rows for column in row], np.int32)
+        self._uses = csr_array((np.ones(len(used), np.float32), used, starts), (len(rows), len(columns)))
+        self._prompts_with = np.bincount(used, minlength=len(columns))
+        self._vectors = self._from_words()
+        self._by_model = None
+        # The model is 200 times slower. It finds looser topics, which matters most where cases are few.
+        if len(prompts) <= _MOST_FOR_THE_MODEL:
+            self._by_model = _centred(minilm.embed(_openings(prompts)))
+            self._vectors = unit(np.hstack([self._by_model, _WEIGHT_OF_WORDS * self._vectors]))
+
+    def _from_words(self) -> Floats:
+        """Each prompt as the mean of its words' vectors, in which the words of most prompts count little."""
+        weights = np.log(self._uses.shape[0] / self._prompts_with) * np.where(self._prompts_with > 1, 1, 0.5)
+        known = _word_vectors(self._vocabulary) * weights[:, None].astype(np.float32)
+        return _centred(unit(self._uses @ known))
+
+    def candidates(self, seed: int) -> Iterator[Mask]:
+        """Clusters at several grains, and the prompts nearest to a cluster, a prompt or its neighbours."""
+        draws, vectors = np.random.default_rng(seed), self._vectors
+        for centres in _cluster_centres(vectors, draws):
+            cosines = centres @ vectors.T
+            yield from np.arange(len(centres))[:, None] == cosines.argmax(axis=0)
+            yield from _nearest(cosines)
+        if self._by_model is not None:
+            chosen = draws.permutation(len(vectors))[: _MOST_COMPARISONS // len(vectors)]
+            yield from _nearest(self._by_model[chosen] @ self._by_model.T)
+            neighbours = np.argsort(-(vectors[chosen] @ vectors.T), axis=1)[:, :_NEIGHBOURS]
+            yield from _nearest(vectors[neighbours].sum(axis=1) @ vectors.T)
+
+    def keywords(self, least: int) -> Iterator[tuple[str, Mask]]:
+        """The commonest words, each with the prompts that hold it."""
+        by_word = self._uses.tocsc()
+        for column in np.argsort(-self._prompts_with, kind="stable")[:_MOST_KEYWORDS]:
+            if least <= self._prompts_with[column] <= by_word.shape[0] / 2:
+                yield self._vocabulary[column], by_word[:, [column]].toarray()[:, 0] > 0
+
+    def typical(self, inside: Mask) -> list[int]:
+        """These prompts, the most typical first."""
+        rows = np.flatnonzero(inside)
+        cosines = self._vectors[rows] @ self._vectors[rows].mean(axis=0)
+        return [int(row) for row in rows[np.argsort(-cosines, kind="stable")]]
+
+    def distinctive_words(self, inside: Mask) -> list[str]:
+        """Those that best tell these prompts from the others."""
+        within = inside.astype(np.float32) @ self._uses
+        here = within / inside.sum()
+        elsewhere = (self._prompts_with - within + 1) / ((~inside).sum() + 1)
+        telling = np.where((within > 1) & (here > 2 * elsewhere), here * np.log(here / elsewhere + 1e-9), 0)
+        best = np.argsort(-telling, kind="stable")[:_NAMING_WORDS]
+        return [self._vocabulary[column] for column in best if telling[column] > 0]
+
+
+def _words(prompt: str) -> list[str]:
+    half = LONGEST_PROMPT // 2
+    text = prompt if len(prompt) <= LONGEST_PROMPT else f"{prompt[:half]} {prompt[-half:]}"
+    return list(dict.fromkeys(filter(is_content, words_of(text))))
+
+
+def _openings(prompts: Sequence[str]) -> list[str]:
+    """After any start that they all share, such as a template's."""
+    shared = len(commonprefix(list(prompts)).rpartition(" ")[0])  # noqa: RUF071 - these are no paths
+    start = shared if shared > _OPENING // 4 else 0
+    return [each[start : start + _OPENING] for each in prompts]
+
+
+def _centred(vectors: Floats) -> Floats:
+    return unit(vectors - vectors.mean(axis=0))
+
+
+def _word_vectors(words: Sequence[str]) -> Floats:
+    table, blank = minilm.token_vectors(), minilm.token_ids("猫")
+    vectors = np.zeros((len(words), minilm.DIMENSIONS), np.float32)
+    for row, word in enumerate(words):
+        ids = minilm.token_ids(word)
+        if ids and ids != blank:
+            vectors[row] = table[ids].sum(axis=0, dtype=np.float32)
+        else:  # a word that the model cannot read is still the same as itself
+            vectors[row] = np.random.default_rng(zlib.crc32(word.encode())).normal(size=minilm.DIMENSIONS)
+    return unit(vectors)
+
+
+def _cluster_centres(vectors: Floats, draws: np.random.Generator) -> Iterator[Floats]:
+    from scipy.cluster.vq import kmeans2
+
+    sample = vectors[draws.permutation(len(vectors))[:_MOST_TO_CLUSTER]]
+    for number in _NUMBERS_OF_CLUSTERS:
+        if number * _NEIGHBOURS <= len(sample):
+            with warnings.catch_warnings(action="ignore"):  # of an empty cluster
+                centres = kmeans2(sample, number, 12, minit="points", seed=draws)[0]
+            yield unit(centres)
+
+
+def _nearest(cosines: Floats) -> Iterator[Mask]:
+    """For each row, and each of several shares, that share of the prompts."""
+    for edges in np.quantile(cosines, [1 - share for share in _SHARES], axis=1):
+        yield from cosines >= edges[:, None]
