@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.core import Case
+from bakeoff.analysis.performance import effort_of
+from bakeoff.core import Case, Response
 from bakeoff.formats.comparator import CHUNKS
 from bakeoff.runs.result import Result
 
@@ -23,6 +25,8 @@ class Field:
     """One of LLM Comparator's thirteen."""
     domain: Sequence[Any] | None = None
     declared: bool = True
+    own: bool = False
+    """Each response has its own value, and the case has none."""
 
     @property
     def per_rating(self) -> bool:
@@ -33,36 +37,86 @@ class Field:
         return "per_model" in self.type
 
     def value(self, case: Case) -> Any:
+        if self.own:
+            return [self._read(own_values(case.full_responses.get(x)).get(self.name)) for x in "ab"]
         value = case.fields.get(self.name)
         if self.declared:
             return [None, None] if value is None and self.per_model else value
-        if self.type == "number":
+        return self._read(value)
+
+    def _read(self, value: object) -> float | str | None:
+        if self.type.endswith("number"):
             return float(text) if (text := as_words(value).strip()) else None
         return as_words(value)
 
 
-def as_words(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def as_words(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def fields_of(result: Result, positions: Iterable[int] | None = None) -> list[Field]:
+def own_values(response: Response | None) -> Mapping[str, object]:
+    """What a response reported, and what it took."""
+    if response is None:
+        return {}
+    effort = effort_of(response)
+    if effort is None:
+        return response.fields
+    steps = {"steps": effort.steps, "tool calls": effort.tool_calls, "tool errors": effort.tool_errors}
+    measured = {
+        **(steps if response.messages else {}),
+        "seconds": effort.seconds,
+        "input tokens": effort.input_tokens,
+        "output tokens": effort.output_tokens,
+        "cost": effort.cost,
+    }
+    return {**{name: value for name, value in measured.items() if value is not None}, **response.fields}
+
+
+class _Column:
+    """The values seen so far under one name."""
+
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+        self._has_long = self._has_words = False
+
+    def add(self, value: object) -> None:
+        text = as_words(value).strip()
+        if len(text) > _LONGEST_STRING:
+            self._has_long = True
+        elif text:
+            self._has_words = self._has_words or not _NUMBER.fullmatch(text)
+            if len(self._values) <= MOST_CATEGORIES:
+                self._values.add(text)
+
+    @property
+    def type(self) -> str:
+        if self._has_long:
+            return "text"
+        if self._values and not self._has_words:
+            return "number"
+        return "category" if 0 < len(self._values) <= MOST_CATEGORIES else "string"
+
+
+def fields_of(result: Result, positions: Iterable[int] | None = None, *, own: bool = False) -> list[Field]:
+    """With `own`, also those that each side of a pair has for itself."""
     declared = {x.name: Field(x.name, x.type, x.domain) for x in result.run.details.imported.fields}
-    seen: dict[str, set[str]] = {}
-    types: dict[str, str] = {}
+    of_cases: defaultdict[str, _Column] = defaultdict(_Column)
+    of_sides: defaultdict[str, _Column] = defaultdict(_Column)
     for row in result.rows(positions):
-        for name in row.case.fields:
-            if name in declared or name == CHUNKS:
-                continue
-            text, values = as_words(row.case.fields[name]).strip(), seen.setdefault(name, set())
-            if len(text) > _LONGEST_STRING:
-                types[name] = "text"
-            elif text and not _NUMBER.fullmatch(text):
-                types.setdefault(name, "string")
-            if text and len(values) <= MOST_CATEGORIES:
-                values.add(text)
-    inferred = []
-    for name, values in seen.items():
-        kind = types.get(name, "number" if values else "string")
-        few = kind == "string" and 0 < len(values) <= MOST_CATEGORIES
-        inferred.append(Field(name, "category" if few else kind, declared=False))
-    return [*declared.values(), *inferred]
+        for name, value in row.case.fields.items():
+            if name not in declared and name != CHUNKS:
+                of_cases[name].add(value)
+        for response in row.case.full_responses.values() if own else ():
+            for name, value in own_values(response).items():
+                of_sides[name].add(value)
+    return [
+        *declared.values(),
+        *(
+            Field(name, f"per_model_{column.type}".replace("string", "text"), declared=False, own=True)
+            for name, column in of_sides.items()
+            if name not in declared and name not in of_cases
+        ),
+        *(Field(name, column.type, declared=False) for name, column in of_cases.items()),
+    ]

@@ -1,11 +1,9 @@
 """People's labels. They belong to what was labelled, not to a run, so they outlive a change of judge."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass
-from hashlib import sha256
 from typing import Literal
 
 from bakeoff.store.database import Database
@@ -40,13 +38,6 @@ class Hold:
     author: str
     seconds: float
     """Since it was handed out."""
-
-
-def in_setting(key: str, *setting: object) -> str:
-    """The key, narrowed by whatever else a labeller went by. Stored keys depend on this: never change it."""
-    if not any(setting):
-        return key
-    return f"{key}-{sha256(json.dumps(setting).encode()).hexdigest()[:12]}"
 
 
 class Labels:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import defaultdict
 
-from bakeoff.store.labels import in_setting
+from bakeoff.store.label_keys import in_setting
 
 _PAIR = "'$.outcomes[0].pair'"
 _PAIRS = f"""

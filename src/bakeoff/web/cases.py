@@ -1,6 +1,6 @@
 """One case, as the table and its panel show it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,22 +10,24 @@ import numpy as np
 from markupsafe import Markup
 
 from bakeoff.analysis.outcomes import lead_of
+from bakeoff.analysis.performance import effort_of
 from bakeoff.core import Image, Judgment, Row
 from bakeoff.core.details import DeclaredField
-from bakeoff.display.blocks import Example, Passage
+from bakeoff.core.text import count
+from bakeoff.display.blocks import Example
 from bakeoff.formats.comparator import CHUNKS
 from bakeoff.formats.images import image_of
 from bakeoff.formats.values import CellError
-from bakeoff.runs.fields import Field, as_words
+from bakeoff.runs.fields import Field, as_words, own_values
 from bakeoff.runs.result import Result
 from bakeoff.web import facets
 from bakeoff.web.snapshot import value_of
 from bakeoff.web.state import State
 from bakeoff.web.text import Highlighter, as_diff, as_markdown, as_raw
 from bakeoff.web.theme_index import ThemeIndex
+from bakeoff.web.transcripts import Step, steps_of
 
 _CHARACTERS_PER_LINE = 70
-_REMARKS_IN_THE_TABLE = 3
 
 
 def images_of(row: Row[Any], fields: Sequence[DeclaredField]) -> Iterator[tuple[str, Image]]:
@@ -48,8 +50,8 @@ def images_of(row: Row[Any], fields: Sequence[DeclaredField]) -> Iterator[tuple[
 class CaseRenderer:
     """What all the cases of one page share."""
 
-    def __init__(self, result: Result, state: State, themes: ThemeIndex | None = None) -> None:
-        self.result, self.state, self.themes = result, state, themes
+    def __init__(self, result: Result, state: State, root: str, themes: ThemeIndex | None = None) -> None:
+        self.result, self.state, self.root, self.themes = result, state, root, themes
         self.axis = result.run.details.imported.axis
         self._highlighters: dict[str, Highlighter] = {}
 
@@ -57,9 +59,9 @@ class CaseRenderer:
         """A search's matches come first, and then the selected function's."""
         if column not in self._highlighters:
             is_response, function = column in ("a", "b", "responses"), self.state.function
-            columns = (column, "all") if is_response or column == "prompt" else (column,)
-            patterns = [self.state.searches[each] for each in columns if each in self.state.searches]
-            own = [function.pattern] if function and is_response else []
+            columns = (column, "all") if is_response or column in ("prompt", "steps") else (column,)
+            patterns = [each.pattern for each in self.state.searches if each.column in columns]
+            own = [function.regex] if function and is_response else []
             self._highlighters[column] = Highlighter(patterns or own, any_case=bool(patterns))
         return self._highlighters[column]
 
@@ -88,16 +90,48 @@ class ShownCase:
     @cached_property
     def responses(self) -> dict[str, Markup]:
         a, b = self.case.responses["a"], self.case.responses["b"]
-        highlighted = self._renderer.highlighter("a") or self._renderer.highlighter("b")
-        if self._state.text in ("diff", "overlap") and a is not None and b is not None and not highlighted:
-            cut = self._length and 2 * self._length
-            return dict(
-                zip("ab", as_diff(a[:cut], b[:cut], shared=self._state.text == "overlap"), strict=True)
-            )
-        return {"a": self.text(a, "a"), "b": self.text(b, "b")}
+        if self._state.text not in ("diff", "overlap") or a is None or b is None:
+            return {"a": self.text(a, "a"), "b": self.text(b, "b")}
+        cut = self._length and 2 * self._length
+        highlighters = [self._renderer.highlighter(side) for side in "ab"]
+        marked = as_diff((a[:cut], b[:cut]), highlighters, shared=self._state.text == "overlap")
+        return dict(zip("ab", marked, strict=True))
+
+    def steps(self, system: str) -> list[Step]:
+        """Those before its final answer."""
+        response = self.case.full_responses.get(system)
+        return steps_of(response) if response else []
+
+    def own_context(self, system: str) -> str | None:
+        response = self.case.full_responses.get(system)
+        return response.context if response else None
+
+    def own_values(self, system: str) -> Mapping[str, object]:
+        return own_values(self.case.full_responses.get(system))
+
+    def effort(self, system: str) -> str:
+        """Such as `12 steps · 5 tool calls · 1 tool error`. Empty where it has no steps."""
+        response = self.case.full_responses.get(system)
+        effort = effort_of(response) if response and response.messages else None
+        if not effort:
+            return ""
+        counts = (
+            (effort.steps, "step"),
+            (effort.tool_calls, "tool call"),
+            (effort.tool_errors, "tool error"),
+        )
+        return " · ".join(count(number, noun) for number, noun in counts if number)
+
+    def is_a_sides_own(self, field: Field) -> bool:
+        """Whether it is shown with a response: as its own, or as a column such as `reward_a`."""
+        name, _, side = field.name.rpartition("_")
+        return field.own or name in self.own_values(side)
+
+    def has_match(self, text: str, column: str) -> bool:
+        return bool(self._renderer.highlighter(column).spans(text))
 
     def images(self, column: str) -> list[str]:
-        path = f"/runs/{self.run_id}/cases/{self.row.position}/images"
+        path = f"{self._renderer.root}/runs/{self.run_id}/cases/{self.row.position}/images"
         return [f"{path}/{number}" for number, each in enumerate(self._image_columns) if each == column]
 
     @cached_property
@@ -159,7 +193,7 @@ class ShownCase:
         ]
 
     def value(self, field: Field) -> Any:
-        if field.declared or field.type != "number":
+        if field.declared or field.own or field.type != "number":
             return value_of(field, self.row)
         return as_words(self.case.fields.get(field.name))  # as it was typed: 1.10 stays 1.10
 
@@ -171,14 +205,9 @@ class ShownCase:
 
     @cached_property
     def example(self) -> Example:
-        return self._renderer.result.describe(self.row)
-
-    def passages(self, passages: Sequence[Passage], most: int = _REMARKS_IN_THE_TABLE) -> Sequence[Passage]:
-        """In the table, a few. Under a filter such as `wrong: NAME`, those about others go last."""
-        if self._length is None:
-            return passages
-        marks = self._renderer.result.marks(self.row.facts)
-        name = self._state.filters.get("mark", marks[0] if marks else "").partition(": ")[2]
-        return sorted(
-            passages, key=lambda each: name not in each.title and each.title not in ("Label", "Key")
-        )[:most]
+        """In the table, what the selected mark is about comes first, since only a few passages fit."""
+        result = self._renderer.result
+        marks = result.marks(self.row.facts)
+        if self._length is None or not marks:
+            return result.describe(self.row)
+        return result.passages_about(self.row, self._state.filters.get("mark", marks[0]))

@@ -1,8 +1,8 @@
 """Ways to split a run's cases. Each bar of a chart is one value of a facet, and can be a filter."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -31,11 +31,29 @@ class Facet:
     numbers: Floats | None = None
     """For a histogram, each case's own value."""
     span: tuple[float, float] = (0, 1)
+    ids: Sequence[str] | None = None
+    """What an address calls each value, where that is not its label."""
+    aliases: Mapping[str, int] = field(default_factory=dict)
+    """The codes of other names that an address may use."""
+    fallback: "Facet | None" = None
+    """The same numbers in other bins, which are not drawn but which an address may name."""
 
-    def mask(self, label: str, size: int) -> Mask:
-        chosen = np.zeros(size, bool)
-        if label in self.labels:
-            chosen[self.cases[self.codes == self.labels.index(label)]] = True
+    @property
+    def names(self) -> Sequence[str]:
+        return self.labels if self.ids is None else self.ids
+
+    def code_of(self, name: str) -> int | None:
+        return self.names.index(name) if name in self.names else self.aliases.get(name)
+
+    def label_of(self, name: str) -> str:
+        code = self.code_of(name)
+        return name if code is None else self.labels[code]
+
+    def mask(self, name: str, size: int) -> Mask:
+        chosen, code = np.zeros(size, bool), self.code_of(name)
+        if code is None:
+            return self.fallback.mask(name, size) if self.fallback else chosen
+        chosen[self.cases[self.codes == code]] = True
         return chosen
 
     def counts(self, within: Mask, *, weighted: bool = False) -> list[Any]:
@@ -51,7 +69,10 @@ class Chart:
 
 
 def number_text(value: float) -> str:
-    return f"{value:,.0f}" if value == round(value) else f"{value:,.2f}"
+    """A small number keeps three significant digits, and a year has no comma."""
+    if 0 < abs(value) < 1:
+        return f"{value:.3g}"
+    return f"{value:{',' if abs(value) >= 10_000 else ''}.{0 if value == round(value) else 2}f}"
 
 
 def categories(
@@ -100,6 +121,28 @@ def histogram(
         texts = [f"{edge:.12g}" for edge in edges]
     labels = [f"{low} to {high}" for low, high in pairwise(texts)]
     return Facet(key, title, labels, cases, codes, tone, numbers=numbers, span=span)
+
+
+def whole_bins(even: Facet) -> Facet:
+    """A histogram of whole numbers, in bins that each hold as many of them. Any other stays as it is."""
+    assert even.numbers is not None
+    known = even.numbers[even.cases]
+    if not len(known) or (known % 1).any() or np.abs(known).max() > 2**53:
+        return even
+    low, high = map(int, even.span)
+    width = -((low - high - 1) // len(even.labels))
+    first = low
+    if low == -high:  # a difference, with a bin around zero
+        width += 1 - width % 2
+        first = -(width // 2) + width * ((low + width // 2) // width)
+    ends = [(max(low, start), min(high, start + width - 1)) for start in range(first, high + 1, width)]
+    return replace(
+        even,
+        labels=[f"{start} to {end}" if start < end else str(start) for start, end in ends],
+        ids=[f"{start}..{end}" for start, end in ends],
+        codes=((known - first) // width).astype(np.int64),
+        fallback=even,
+    )
 
 
 def score_bins(scores: Floats, axis: Axis) -> Facet:

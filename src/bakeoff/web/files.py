@@ -9,18 +9,19 @@ from urllib.parse import urlencode
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 
 from bakeoff.core import InputError
 from bakeoff.formats import UPLOAD_BYTES, limits, write_records
 from bakeoff.interop.importing import import_path
-from bakeoff.web.pages import library_of, render, run_of
+from bakeoff.web.rendering import library_of, redirect, render, root_of, run_of
+from bakeoff.web.runs import run_list
 from bakeoff.web.selection import Selection
 from bakeoff.web.state import State
 
-_ENDINGS = (".json", ".jsonl", ".csv", ".parquet")
+_ENDINGS = (".json", ".jsonl", ".csv", ".parquet", ".bakeoff")
 _ORIGIN = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?(?=[/?#]|$)", re.ASCII | re.IGNORECASE)
-_WHOLE_RUN = {"html": "html", "llm-comparator": "json"}
+_WHOLE_RUN = {"html": "html", "llm-comparator": "json", "bakeoff": "bakeoff"}
 
 
 def home(request: Request) -> Response:
@@ -32,10 +33,13 @@ def home(request: Request) -> Response:
         request.state.connect = origin[0]
     elif wanted and asked:
         run = import_path(_under(library.served, wanted), wanted, reuse=True).run
-        return RedirectResponse(f"/runs/{run.id}{'?' * bool(rest)}{rest}", 303)
+        return redirect(request, f"/runs/{run.id}{'?' * bool(rest)}{rest}")
+    state = State({**request.query_params, "results_path": ""})
     return render(
+        request,
         "home.html",
-        runs=library.runs(),
+        state=state,
+        listing=run_list(library, state),
         home=library.home,
         wanted=wanted,
         fetches=bool(origin) and asked,
@@ -65,7 +69,7 @@ async def upload(request: Request) -> Response:
                     raise too_large
                 file.write(piece)
         result = await run_in_threadpool(import_path, path, name, reuse=True, tables=False)
-    return JSONResponse({"url": f"/runs/{result.run.id}"})
+    return JSONResponse({"url": f"{root_of(request)}/runs/{result.run.id}"})
 
 
 def download(request: Request) -> Response:

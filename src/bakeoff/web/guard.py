@@ -23,13 +23,16 @@ _COLAB = (
 class Access:
     host: str
     token: str | None
-    """None on loopback."""
+    """None on loopback, unless a proxy leads there."""
+    port: int
     in_notebook: bool = False
     in_colab: bool = False
+    root: str = ""
+    """The path under which Jupyter's proxy serves the viewer, at a host that is not known here."""
 
     def knows(self, name: str) -> bool:
         """Another site can point its own name at this machine, but it cannot take over an address."""
-        if name in ("localhost", self.host.lower()) or self.is_proxy(name):
+        if name in ("localhost", self.host.lower()) or self.is_proxy(name) or (self.root and self.token):
             return True
         try:
             return ip_address(name).is_loopback or self.token is not None
@@ -57,6 +60,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
+        root = self._access.root
+        if root and scope["path"].startswith(f"{root}/"):  # not every proxy takes it off
+            scope = {**scope, "path": scope["path"].removeprefix(root)}
         request = Request(scope)
 
         async def with_headers(message: Message) -> None:
@@ -80,7 +86,7 @@ class Guard:
         return self._without_token(request, self._access.token) if self._access.token else None
 
     def _without_token(self, request: Request, token: str) -> Response | None:
-        cookie = f"bakeoff-{request.url.port}"
+        cookie = f"bakeoff-{self._access.port}"
         given = request.query_params.get("token")
         if not secrets.compare_digest((given or request.cookies.get(cookie, "")).encode(), token.encode()):
             return PlainTextResponse("Open the address that `bakeoff view` printed: it holds the token.", 403)
@@ -88,7 +94,8 @@ class Guard:
             return None
         # Out of the address bar, so that a shared view does not give it away.
         query = urlencode([item for item in request.query_params.multi_items() if item[0] != "token"])
-        response = RedirectResponse(f"/{request.url.path.lstrip('/')}{'?' * bool(query)}{query}", 303)
+        path = f"{self._access.root}/{request.url.path.lstrip('/')}"
+        response = RedirectResponse(f"{path}{'?' * bool(query)}{query}", 303)
         response.set_cookie(cookie, token, httponly=True, samesite="lax")
         return response
 

@@ -10,8 +10,8 @@ from bakeoff.analysis.outcomes import outcomes_of
 from bakeoff.runs.fields import Field, as_words
 from bakeoff.runs.result import Result
 from bakeoff.web import facets
-from bakeoff.web.facets import Chart, Facet, Floats
-from bakeoff.web.matcher import Matcher
+from bakeoff.web.facets import Chart, Facet, Floats, Integers
+from bakeoff.web.matcher import Matcher, unsupported
 from bakeoff.web.snapshot import Snapshot
 from bakeoff.web.state import Function
 
@@ -26,6 +26,9 @@ class Index:
         self.scores = np.array(values.scores, float)
         self.score_bins = facets.score_bins(self.scores, result.run.details.imported.axis)
         self.tags = facets.categories("tag", "Tag", values.tags)
+        self.groups = np.array(values.groups, np.int64)
+        """For each case, the place of its group's first."""
+        self.has_groups = bool((self.groups != np.arange(self.size)).any())
         self.marks = facets.categories("mark", "Marked", values.marks)
         self.sort_keys: dict[str, Floats] = {
             "score": self.scores,
@@ -43,6 +46,15 @@ class Index:
         codes = np.nan_to_num(2 - 2 * outcomes_of(self.scores, threshold), nan=OUTCOMES.index("Failed"))
         return facets.coded("outcome", "Outcome", OUTCOMES, codes)
 
+    def by_group(self, values: Floats, cases: Integers) -> Floats:
+        """Of these cases' values, each group's mean. NaN is left out."""
+        if not self.has_groups:
+            return values[cases]
+        known = cases[~np.isnan(values[cases])]
+        counts = np.bincount(self.groups[known])
+        means: Floats = np.bincount(self.groups[known], values[known])[counts > 0] / counts[counts > 0]
+        return means
+
     def _numbers(self, key: str, title: str, values: Sequence[Any]) -> Chart:
         numbers = self.sort_keys[key] = np.array(values, float)
         return Chart(title, [facets.histogram(key, title, numbers, facets.span_of(numbers))])
@@ -50,11 +62,11 @@ class Index:
     def _add(self, field: Field, values: Sequence[Any]) -> None:
         key, title = f"field:{field.name}", field.name
         if field.type == "number":
-            self.charts.append(self._numbers(key, title, values))
+            self._add_histograms(field, self._numbers(key, title, values))
         elif field.type == "per_model_number":
             sides = np.array(values, float).reshape(-1, 2).T
             self.sort_keys |= {f"{key}:a": sides[0], f"{key}:b": sides[1]}
-            self.charts.append(Chart(title, _side_by_side(key, title, sides)))
+            self._add_histograms(field, Chart(title, _side_by_side(key, title, sides)))
         elif field.per_model:
             self.charts.append(Chart(title, [self._side(field, key, values, place) for place in (0, 1)]))
         else:
@@ -63,6 +75,10 @@ class Index:
                 self.charts.append(
                     Chart(title, [facets.categories(key, title, ([x] for x in values), field.domain)])
                 )
+
+    def _add_histograms(self, field: Field, chart: Chart) -> None:
+        """A field that LLM Comparator's file declared keeps that app's bins."""
+        self.charts.append(chart if field.declared else _in_whole_bins(chart))
 
     def _side(self, field: Field, key: str, values: Sequence[Any], place: int) -> Facet:
         side, domain = "ab"[place], field.domain
@@ -77,14 +93,19 @@ class Index:
 
     def _function_chart(self, function: Function) -> Chart:
         key, title = f"fn:{function.name}", function.name
-        sides = self.snapshot.results_of(function).values.astype(float).T
+        found = self.snapshot.results_of(function)
+        if found.as_text:
+            raise unsupported(function.pattern)
+        sides = found.values.astype(float).T
         if len(sides) == 1 and function.counts:
-            return Chart(title, [facets.histogram(key, title, sides[0], facets.span_of(sides[0]))])
+            return _in_whole_bins(
+                Chart(title, [facets.histogram(key, title, sides[0], facets.span_of(sides[0]))])
+            )
         if function.counts:
             lead = sides[0] - sides[1]
             reach = float(np.abs(lead).max(initial=0))
             difference = facets.histogram(f"{key}:a-b", f"{title}, A − B", lead, (-reach, reach), bins=7)
-            return Chart(title, [*_side_by_side(key, title, sides), difference])
+            return _in_whole_bins(Chart(title, [*_side_by_side(key, title, sides), difference]))
         names = (
             [(f"{key}:{x}", f"{title}, {x.upper()}", x) for x in "ab"]
             if len(sides) == 2
@@ -97,6 +118,12 @@ class Index:
                 for (k, t, tone), x in zip(names, sides, strict=True)
             ],
         )
+
+
+def _in_whole_bins(chart: Chart) -> Chart:
+    """All of a chart's histograms or none, since they share an axis."""
+    whole = [facets.whole_bins(each) for each in chart.facets]
+    return Chart(chart.title, whole) if all(each.fallback for each in whole) else chart
 
 
 def _side_by_side(key: str, title: str, sides: Floats) -> list[Facet]:

@@ -1,69 +1,247 @@
-"""The labelling screen: blind, in random order, and stored at once."""
+"""Labelling: blind and in random order on its own screen, or beside the verdict in a case's panel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.analysis.tallies import mirrored
-from bakeoff.core import InputError
-from bakeoff.display.blocks import interval
-from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.core import InputError, Row
+from bakeoff.display.blocks import Cell, interval
+from bakeoff.runs.labels import RunLabels
+from bakeoff.runs.labels.answers import AnswerLabels, AnswerResult, Question
+from bakeoff.runs.labels.blocks import corrected_mean, labels_left_out, people_against_judge
+from bakeoff.runs.labels.draw import Item
+from bakeoff.runs.labels.figures import LabelFigures
+from bakeoff.runs.labels.pairs import pair_item
+from bakeoff.runs.labels.sheet import Given
+from bakeoff.store.labels import Drawn
 from bakeoff.web.cases import CaseRenderer
+from bakeoff.web.labellers import Labeller, is_known, labeller_of, remember
 from bakeoff.web.library import OpenRun
-from bakeoff.web.pages import render, run_of
+from bakeoff.web.rendering import render_run, root_of, run_of
 from bakeoff.web.state import State
 
+AnySheet = RunLabels | AnswerLabels
 
-def _comparison(opened: OpenRun) -> PairResult:
-    if not isinstance(opened.result, PairResult):
-        raise InputError("Only a comparison's pairs can be labelled.")
-    if opened.result.run.status == "running":
-        raise InputError("Labels are drawn from the whole run. Wait until it has finished.")
-    return opened.result
+_LISTED = 12
+_LONGEST_TITLE = 12
 
 
-def _sides(facts: PairFacts) -> str:
+@dataclass(frozen=True, slots=True)
+class Choice:
+    name: str
+    """What the form sends."""
+    title: str
+    value: float
+    keys: str = ""
+
+
+_BY_SIDE = (Choice("a", "A", 1), Choice("even", "Tie", 0.5), Choice("b", "B", 0))
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """The corrected figure of a comparison, or of one system's answers."""
+
+    title: str
+    corrected: Cell
+    figures: LabelFigures | None
+
+    @property
+    def agreement(self) -> Cell:
+        return interval(self.figures.agreement if self.figures else None)
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.figures:
+            return []
+        people = people_against_judge(self.figures)
+        return [*([f"People agree on {people}."] if people else []), *labels_left_out(self.figures)]
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    case: str
+    words: str
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class PanelForm:
+    title: str
+    sheet: int
+    item: Item
+    choices: Sequence[Choice]
+    own: float | None
+    said: Sequence[str]
+    """Everyone's labels, in words."""
+    is_disputed: bool
+
+
+def _sides(item: Item) -> str:
     """Left and right. The coin is the end of the pair's hash; the start decides the order of the draw."""
-    return "ab" if int(str(facts.pair)[-1], 16) % 2 == facts.flipped else "ba"
+    return "ab" if int(item.key[-1], 16) % 2 == item.flipped else "ba"
 
 
-def screen(request: Request) -> Response:
-    result, state = _comparison(run_of(request)), State(request.query_params)
-    position = result.labels.next_to_label()
-    human = result.labels.figures()
-    row = None if position is None else next(result.rows([position]))
-    return render(
-        "label.html",
-        run=result.run,
-        paired=True,
-        state=state,
-        case=row and CaseRenderer(result, state).case(row, whole=True),
-        sides=row and _sides(row.facts),
-        human=human,
-        agreement=interval(human.agreement if human else None),
-        corrected=interval(mirrored(human.corrected_win_rate_a if human else None), mark=0.5),
+def _ratings(question: Question) -> list[Choice]:
+    """A digit is its own key. Of two choices, each also has an arrow, and a name if it has a short one."""
+    choices, levels = [], question.levels or {}
+    for place, value in enumerate(question.choices):
+        name = title = f"{value:g}"
+        keys = [name] if len(name) == 1 else []
+        if len(question.choices) == 2:
+            keys.insert(0, ("ArrowLeft", "ArrowRight")[place])
+            if 0 < len(levels.get(value, "")) <= _LONGEST_TITLE:
+                title = levels[value]
+        choices.append(Choice(name, title, question.share(value), " ".join(keys)))
+    return choices
+
+
+def _choices(sheet: AnySheet, item: Item, drawn: Drawn) -> Sequence[Choice]:
+    if isinstance(sheet, AnswerLabels):
+        return _ratings(sheet.question)
+    if drawn == "picked":
+        return _BY_SIDE
+    left = float(_sides(item)[0] == "a")
+    return (
+        Choice("left", "Left is better", left, "ArrowLeft 1"),
+        Choice("tie", "Tie", 0.5, "t 2"),
+        Choice("right", "Right is better", 1 - left, "ArrowRight 3"),
     )
 
 
-def give(opened: OpenRun, form: Mapping[str, str]) -> None:
-    """`left`, `right`, `tie` and `skip` come from the screen; `a`, `b` and `even` from a picked case."""
-    result, choice, given = _comparison(opened), form.get("choice", ""), form.get("position", "")
-    facts = result.facts.get(int(given)) if given.isdecimal() else None
+def _words(sheet: AnySheet, given: Given) -> str:
+    """A blind label is named by the place on the screen, and so stays blind."""
+    if given.value is None:
+        return "Skipped"
+    value, choices = given.value, _choices(sheet, given.item, given.drawn)
+    return min(choices, key=lambda choice: abs(choice.value - value)).title
+
+
+def _case_id(opened: OpenRun, item: Item) -> str:
+    return next(opened.result.rows([item.position])).case.id
+
+
+def screen(request: Request) -> Response:
+    opened, state, labeller = run_of(request), State(request.query_params), labeller_of(request)
+    result, sheet = opened.result, opened.sheet(state.criterion)
+    answered = sheet.answered_by(labeller.name)
+    again = next((each for each in answered if each.item.key == state["again"]), None)
+    item = again.item if again else sheet.hand_out(labeller.name)
+    row = next(result.rows([item.position])) if item else None
+    labelled = [each for each in answered if each.value is not None]
+    skipped = [each for each in answered if each.value is None]
+
+    def listed(given: Sequence[Given]) -> list[Answered]:
+        return [Answered(_case_id(opened, x.item), _words(sheet, x), x.item.key) for x in given]
+
+    most = None if state.is_on("all_labels", False) else _LISTED
+    page = render_run(
+        request,
+        "label.html",
+        opened,
+        state,
+        labeller=labeller,
+        question=sheet.question if isinstance(sheet, AnswerLabels) else None,
+        topics=opened.topics,
+        item=item,
+        again=again,
+        case=row
+        and CaseRenderer(result, State({"text": state["text"]}), root_of(request)).case(row, whole=True),
+        shown=item and ([item.response] if item.response else _sides(item)),
+        choices=_choices(sheet, item, "random") if item else (),
+        standings=_standings(sheet),
+        labelled=listed(labelled[:most]),
+        skipped=listed(skipped[::-1][:most]),
+        labelled_count=len(labelled),
+        skipped_count=len(skipped),
+    )
+    return remember(request, page, labeller)
+
+
+def _standings(sheet: AnySheet) -> list[Standing]:
+    if isinstance(sheet, AnswerLabels):
+        measured = [Standing(f"{x.system}: corrected mean", corrected_mean(x), x) for x in sheet.figures()]
+        return measured or [Standing("The mean, corrected by the labels", interval(None), None)]
+    human = sheet.figures()
+    corrected = interval(mirrored(human.corrected_win_rate_a if human else None), mark=0.5)
+    return [Standing("B's win rate, corrected by the labels", corrected, human)]
+
+
+def panel_forms(opened: OpenRun, row: Row[Any], labeller: Labeller) -> list[PanelForm]:
+    if isinstance(opened.result, AnswerResult):
+        return [
+            _panel_form(f"{_whose(item)}: {sheet.question.name}", place, sheet, item, labeller)
+            for place, sheet in enumerate(opened.result.answer_labels)
+            for item in sheet.items_of(row)
+        ]
+    if not opened.topics or not row.facts.pair:
+        return []
+    place = opened.criterion
+    return [
+        _panel_form("Your label", place, opened.sheet(place), pair_item(row.position, row.facts), labeller)
+    ]
+
+
+def _whose(item: Item) -> str:
+    """A response's own name tells a system's rounds apart."""
+    return item.response if item.system in item.response else item.system
+
+
+def _panel_form(title: str, place: int, sheet: AnySheet, item: Item, labeller: Labeller) -> PanelForm:
+    def words(stored: float) -> str:
+        return _words(sheet, Given(item, item.oriented(stored), "picked"))
+
+    last, said = {}, []
+    for author, opinion in sheet.opinions_on(item.key).items():
+        if opinion.last is not None:
+            last[author] = item.oriented(opinion.last)
+            text = f"{'You' if author == labeller.name else author or 'No name'}: {words(opinion.last)}"
+            if opinion.blind is not None and opinion.blind != opinion.last:
+                text += f" (blind: {words(opinion.blind)}, which the figures keep)"
+            said.append(text)
+    choices = _choices(sheet, item, "picked")
+    return PanelForm(title, place, item, choices, last.get(labeller.name), said, len(set(last.values())) > 1)
+
+
+def give(request: Request, form: Mapping[str, str]) -> Response:
+    """On a pair, `left`, `right`, `tie` and `skip` are blind; `a`, `b` and `even` come from its panel."""
+    opened, labeller = run_of(request), labeller_of(request)
+    sheet, choice = opened.sheet(State(request.query_params).criterion), form.get("choice", "")
+    author = labeller.name if is_known(request) else None
+    response = Response(status_code=204)
     if choice == "undo":
-        result.labels.undo()
-    elif not facts or not facts.pair:
-        raise InputError("That pair cannot be labelled.")
-    elif choice in ("a", "even", "b"):
-        result.labels.add(int(given), {"a": 1.0, "even": 0.5, "b": 0.0}[choice], "picked")
-    elif choice not in ("left", "right", "tie", "skip"):
-        raise InputError(f"There is no label {choice!r}.")
-    elif int(given) != result.labels.next_to_label():
-        raise InputError("That pair was labelled in another tab. Load the page again.")
+        response.headers["X-Bakeoff-Said"] = quote(_undo(opened, sheet, author), errors="replace")
     else:
-        left = float(_sides(facts)[0] == "a")
-        result.labels.add(
-            int(given), {"left": left, "right": 1 - left, "tie": 0.5, "skip": None}[choice], "random"
-        )
+        item = _item(opened, sheet, form)
+        is_picked = "picked" in form or any(choice == each.name for each in _BY_SIDE)
+        drawn: Drawn = "picked" if is_picked else "random"
+        values: dict[str, float | None] = {each.name: each.value for each in _choices(sheet, item, drawn)}
+        if choice not in values and (choice != "skip" or is_picked):
+            raise InputError(f"There is no label {choice!r}.")
+        sheet.give(item, values.get(choice), drawn, author)
     opened.forget_summary()
+    return remember(request, response, labeller) if author else response
+
+
+def _undo(opened: OpenRun, sheet: AnySheet, author: str | None) -> str:
+    taken = sheet.take_back(author)
+    if taken is None:
+        return "You have no label in this run to take back."
+    return f"Took back your label on case {_case_id(opened, taken.item)}: {_words(sheet, taken)}."
+
+
+def _item(opened: OpenRun, sheet: AnySheet, form: Mapping[str, str]) -> Item:
+    given = form.get("position", "")
+    for row in opened.result.rows([int(given)] if given.isdecimal() and len(given) < 18 else []):
+        if isinstance(sheet, AnswerLabels):
+            items = [each for each in sheet.items_of(row) if each.key == form.get("key")]
+        else:
+            items = [pair_item(row.position, row.facts)]
+        if items and items[0].key:
+            return items[0]
+    raise InputError("That cannot be labelled.")

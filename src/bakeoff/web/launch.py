@@ -1,6 +1,7 @@
 """Starting the viewer, from the command or a notebook."""
 
 import os
+import re
 import secrets
 import socket
 import sys
@@ -17,9 +18,15 @@ from bakeoff.runs.result import Result, load
 from bakeoff.store import Workspace, default_home
 from bakeoff.web.app import make_app
 from bakeoff.web.guard import Access
+from bakeoff.web.jupyter import proxy_path
 from bakeoff.web.library import Library
 
 USUAL_PORT = 8765
+_SHORTEST_TOKEN = 16
+_IF_REMOTE = (
+    "If the frame is empty, this kernel runs on another machine. Install jupyter-server-proxy there, "
+    "or forward the port: <code>ssh -L {port}:127.0.0.1:{port} HOST</code>."
+)
 
 
 class Viewer:
@@ -29,7 +36,7 @@ class Viewer:
         address, self._port = listener.getsockname()[:2]
         host = socket.gethostname() if ip_address(address).is_unspecified else address
         self._path = f"{path}?token={access.token}" if access.token else path
-        self._height = height
+        self._height, self._root = height, access.root
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._port}{self._path}"
         self._library = Library(home, Path.cwd())
         app = make_app(self._library, access)
@@ -71,7 +78,9 @@ class Viewer:
 
     def _repr_html_(self) -> str:
         size = f'width="100%" height="{self._height}"'
-        return f'<iframe src="{escape(self.url)}" {size} style="border:0"></iframe>'
+        address = self._root + self._path if self._root else self.url
+        frame = f'<iframe src="{escape(address)}" {size} style="border:0"></iframe>'
+        return frame if self._root else f"{frame}<p><small>{_IF_REMOTE.format(port=self._port)}</small></p>"
 
 
 def view(
@@ -80,6 +89,7 @@ def view(
     port: int | None = None,
     host: str = "127.0.0.1",
     height: int = 800,
+    proxy: str | None = None,
 ) -> Viewer:
     """Start the viewer in the background. It runs until `stop()`, or until Python exits.
 
@@ -88,18 +98,30 @@ def view(
         port: By default 8765, or a free one if that is taken.
         host: On any address but loopback, the viewer's `url` holds a token that every visitor needs.
         height: Of the frame in a notebook.
+        proxy: The path under which a notebook's server passes requests on, such as `/proxy/{port}/`.
+            By default that of jupyter-server-proxy, where it is found. `""` uses none.
     """
     result = target if target is None or isinstance(target, Result) else find_result(os.fspath(target))
     home = result.home if result else default_home()
+    token = _token()
     with Workspace(home):  # a damaged workspace is better reported here than in the browser
         listener = _listen(host, port)
-    access = Access(
-        host,
-        None if ip_address(listener.getsockname()[0]).is_loopback else secrets.token_urlsafe(24),
-        in_notebook="ipykernel" in sys.modules,
-        in_colab="google.colab" in sys.modules,
-    )
+    address, taken = listener.getsockname()[:2]
+    in_notebook, in_colab = "ipykernel" in sys.modules, "google.colab" in sys.modules
+    if proxy is None:
+        proxy = proxy_path() if in_notebook and not in_colab else ""
+    root = f"/{proxy.replace('{port}', str(taken)).strip('/')}".rstrip("/")
+    is_private = ip_address(address).is_loopback and not root
+    access = Access(host, None if is_private else token, taken, in_notebook, in_colab, root)
     return Viewer(home, listener, access, f"/runs/{result.run.id}" if result else "/", height)
+
+
+def _token() -> str:
+    """One of the user's own keeps a team's links working after a restart."""
+    token = os.environ.get("BAKEOFF_VIEWER_TOKEN") or secrets.token_urlsafe(24)
+    if not re.fullmatch(rf"[\w-]{{{_SHORTEST_TOKEN},}}", token, re.ASCII):
+        raise InputError(f"BAKEOFF_VIEWER_TOKEN needs at least {_SHORTEST_TOKEN} letters, digits, - or _.")
+    return token
 
 
 def find_result(name: str) -> Result:

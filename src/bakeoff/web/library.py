@@ -1,34 +1,49 @@
 """The runs that the viewer has open, with what it has worked out about each."""
 
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
+from bakeoff.analysis.findings.finding import Findings
 from bakeoff.analysis.themes.themes import Themes
-from bakeoff.core import BakeoffError, Run
+from bakeoff.core import BakeoffError, InputError, Run
 from bakeoff.display.blocks import Block
+from bakeoff.runs.diff.result import Diff
+from bakeoff.runs.findings.finder import findings_of
+from bakeoff.runs.findings.stored import stored_findings
+from bakeoff.runs.labels import RunLabels
+from bakeoff.runs.labels.answers import AnswerLabels, AnswerResult
 from bakeoff.runs.pairwise.result import PairResult
 from bakeoff.runs.result import result_of
+from bakeoff.runs.themes.edits import Edit, undoable_edits
 from bakeoff.runs.themes.explaining import themes_of
 from bakeoff.runs.themes.stored import stored_themes
 from bakeoff.store import Workspace
+from bakeoff.web.facets import Facet
 from bakeoff.web.index import Index
 from bakeoff.web.matcher import Matcher
-from bakeoff.web.theme_index import ThemeIndex
+from bakeoff.web.theme_index import ThemeIndex, findings_facet
 
 MOST_CASES_TO_WAIT_FOR = 1000
 """A larger run shows its first rows at once, and its charts when they are ready."""
 
 
 class OpenRun:
-    def __init__(self, run: Run, home: Path, matcher: Matcher) -> None:
-        self.result = result_of(run, home)
-        self.matcher = matcher
+    """A comparison is open on one of its criteria."""
+
+    def __init__(self, run: Run, criterion: int, home: Path, matcher: Matcher) -> None:
+        result = result_of(run, home)
+        self.result = result.on(criterion) if criterion and isinstance(result, PairResult) else result
+        self.criterion, self.matcher = criterion, matcher
         self.editing = threading.RLock()
+        self.explaining = threading.RLock()
+        """Held while themes or findings are worked out or changed, which can take seconds."""
         self.theme_problem = ""
         self._building = threading.RLock()
         self._index: Index | None = None
         self._themes: ThemeIndex | None = None
+        self._findings: Facet | None = None
+        self._edits: list[Edit] | None = None
         self._blocks: list[Block] = []
 
     @property
@@ -43,26 +58,74 @@ class OpenRun:
             return self._index
 
     @property
+    def _explainable(self) -> PairResult | None:
+        result = self.result
+        return result if isinstance(result, PairResult) and result.run.status != "running" else None
+
+    @property
     def themes(self) -> ThemeIndex | None:
         """None while they are still to be found."""
         with self._building:
             if self._themes is None:
-                result, themes = self.result, None
-                if not isinstance(result, PairResult) or result.run.status == "running" or self.theme_problem:
-                    themes = Themes()
-                else:
-                    themes = stored_themes(result)
-                if themes:
+                result = self._explainable
+                if themes := stored_themes(result) if result and not self.theme_problem else Themes():
                     self._themes = ThemeIndex(themes, self.index.snapshot.positions)
             return self._themes
 
-    def find_themes(self) -> None:
-        with self.editing:
+    @property
+    def findings(self) -> Facet | None:
+        """None while they are still to be found."""
+        with self._building:
+            if self._findings is None:
+                result = self._explainable
+                if findings := stored_findings(result) if result else Findings():
+                    self._findings = findings_facet(findings, self.index.snapshot.positions)
+            return self._findings
+
+    @property
+    def is_explained(self) -> bool:
+        return self.themes is not None and self.findings is not None
+
+    def explain(self) -> None:
+        """Find the themes and findings. The rest of the page stands without either."""
+        with self.explaining:
+            result = self._explainable
+            if result is None or self.is_explained:
+                return
             try:
-                if isinstance(self.result, PairResult):
-                    themes_of(self.result)
-            except BakeoffError as error:  # the rest of the page stands without them
+                themes_of(result)
+            except BakeoffError as error:
                 self.theme_problem = str(error)
+            try:
+                findings = findings_of(result)
+            except BakeoffError:
+                findings = Findings()
+            self._findings = findings_facet(findings, self.index.snapshot.positions)
+            self.forget_summary()
+
+    def last_edit(self) -> Edit | None:
+        """The change to the themes that would be undone next."""
+        if self._edits is None:
+            self._edits = undoable_edits(self._explainable) if self._explainable else []
+        return self._edits[-1] if self._edits else None
+
+    @property
+    def topics(self) -> list[str]:
+        """What can be labelled apart: a comparison's criteria, or the questions about single answers."""
+        if isinstance(self.result, AnswerResult):
+            return [each.question.name for each in self.result.answer_labels]
+        return [each.name for each in self.result.run.details.criteria if isinstance(self.result, PairResult)]
+
+    def sheet(self, place: int) -> RunLabels | AnswerLabels:
+        """By its place in `topics`."""
+        if place >= len(self.topics):
+            raise InputError("This run has nothing to label. In a ranking, open one pair of systems first.")
+        return self.result.answer_labels[place] if isinstance(self.result, AnswerResult) else self._pairs
+
+    @cached_property
+    def _pairs(self) -> RunLabels:
+        assert isinstance(self.result, PairResult)
+        return self.result.labels
 
     def blocks(self) -> list[Block]:
         self._blocks = self._blocks or self.result.blocks()
@@ -72,9 +135,9 @@ class OpenRun:
         self.result.refresh()
         self._blocks = []
 
-    def forget_themes(self) -> None:
+    def forget_explanations(self) -> None:
         with self._building:
-            self._themes = None
+            self._themes, self._edits = None, None
 
 
 class Library:
@@ -85,22 +148,22 @@ class Library:
         self._matcher = Matcher()
         self._lock = threading.Lock()
         self._open = lru_cache(maxsize=6)(self._opened)
+        self._diff = lru_cache(maxsize=2)(lambda before, after: Diff(before.result, after.result))
 
-    def runs(self) -> list[Run]:
-        with Workspace(self.home) as workspace:
-            return workspace.runs.all()
+    def diff(self, before: str, after: str) -> Diff:
+        return self._diff(self.open(before), self.open(after))
 
-    def open(self, name: str) -> OpenRun:
+    def open(self, name: str, criterion: int = 0) -> OpenRun:
         run = self._run(name)
         with self._lock:
-            return self._open(run.id, run.finished, run.status)
+            return self._open(run.id, criterion, run.finished, run.status)
 
     def _run(self, name: str) -> Run:
         with Workspace(self.home) as workspace:
             return workspace.runs.get(name)
 
-    def _opened(self, run_id: str, *_progress: object) -> OpenRun:
-        return OpenRun(self._run(run_id), self.home, self._matcher)
+    def _opened(self, run_id: str, criterion: int, *_progress: object) -> OpenRun:
+        return OpenRun(self._run(run_id), criterion, self.home, self._matcher)
 
     def close(self) -> None:
         self._matcher.close()

@@ -14,6 +14,8 @@ from bakeoff.core import InputError
 
 SECONDS = 20.0
 SECONDS_PER_GIGABYTE = 40.0
+BY_LINE = "(?m)"
+"""Before a pattern, it makes `^` and `$` match at each line."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,9 @@ class Matcher:
                 return Matches(*pickle.load(worker.stdout))
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 self.close()
+                typed = pattern.removeprefix(BY_LINE)
                 raise InputError(
-                    f"The pattern {pattern} took too long, and was stopped. Make it simpler."
+                    f"The pattern {typed} took too long, and was stopped. Make it simpler."
                 ) from None
             finally:
                 limit.cancel()
@@ -61,6 +64,13 @@ class Matcher:
             self._worker = None
             worker.kill()
             worker.wait()
+
+
+def unsupported(pattern: str) -> InputError:
+    return InputError(
+        f"{pattern} cannot be used as a regular expression. Check its brackets and backslashes; "
+        "lookahead, lookbehind and backreferences are not supported."
+    )
 
 
 def quoted_text(pattern: str) -> str | None:
@@ -103,7 +113,8 @@ def _match(source: Path | list[str], columns: tuple[str, ...], pattern: str, kin
     if kind == "search" and (text := quoted_text(pattern)):
         return run(polars.escape_regex(text)), False
     try:
-        return run(with_plain_digits(pattern)), False
+        line_ends = "(?R)" * pattern.startswith(BY_LINE)  # CRLF is one too
+        return run(line_ends + with_plain_digits(pattern)), False
     except polars.exceptions.PolarsError:
         return run(polars.escape_regex(pattern)), True
 

@@ -1,58 +1,51 @@
-"""The pages that show runs."""
+"""The pages that show a run."""
 
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import Response
 
 from bakeoff.core import InputError
-from bakeoff.display import html
-from bakeoff.display.blocks import Block, Headline, Note, Table
+from bakeoff.display.blocks import Block, Claims, Headline, Note, Table
 from bakeoff.runs.common_blocks import side_name
-from bakeoff.runs.fields import Field, as_words, fields_of
+from bakeoff.runs.fields import Field, fields_of
 from bakeoff.runs.pairwise.result import HasPairings, PairResult
 from bakeoff.web.cases import CaseRenderer, images_of
-from bakeoff.web.facets import number_text
-from bakeoff.web.library import MOST_CASES_TO_WAIT_FOR, Library, OpenRun
-from bakeoff.web.selection import Selection, search_title
+from bakeoff.web.labellers import labeller_of
+from bakeoff.web.labelling import panel_forms
+from bakeoff.web.library import MOST_CASES_TO_WAIT_FOR, OpenRun
+from bakeoff.web.rendering import redirect, render_run, root_of, run_of, with_root
+from bakeoff.web.selection import Selection
 from bakeoff.web.sidebar import Sidebar
 from bakeoff.web.state import PRELOADED, TEXT_MODES, State
-from bakeoff.web.text import is_web_address
+
+MOST_FINDINGS = 5
 
 
-@cache
-def _environment() -> Environment:
-    loader = ChoiceLoader([PackageLoader("bakeoff.web"), PackageLoader("bakeoff.display")])
-    jinja = html.environment().overlay(loader=loader, auto_reload=False)
-    jinja.filters = {**jinja.filters, "words": as_words, "number": number_text, "search_title": search_title}
-    jinja.tests = {**jinja.tests, "web_address": is_web_address}
-    return jinja
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """One page of the table."""
 
-
-def render(template: str, status: int = 200, **values: Any) -> Response:
-    return HTMLResponse(_environment().get_template(template).render(values).encode(errors="replace"), status)
-
-
-def library_of(request: Request) -> Library:
-    library: Library = request.app.state.library
-    return library
-
-
-def run_of(request: Request) -> OpenRun:
-    return library_of(request).open(request.path_params["run"])
+    positions: list[int]
+    listed: int
+    fields: Sequence[Field]
+    top: Sequence[Block]
+    selection: Selection | None = None
+    page: int = 1
+    pages: int = 1
+    function_values: Mapping[str, Mapping[int, list[int]]] = field(default_factory=dict)
+    """By the function's name, and then by position."""
 
 
 def summary(request: Request) -> Response:
-    run = run_of(request)
-    run.forget_summary()  # labels and audits change it
-    with run.editing:
-        blocks = run.result.shown()
-    return render(
-        "summary.html", run=run.result.run, paired=isinstance(run.result, PairResult), blocks=blocks
+    opened = run_of(request)
+    opened.forget_summary()  # labels and audits change it
+    with opened.explaining:
+        blocks = opened.result.shown()
+    return render_run(
+        request, "summary.html", opened, State(request.query_params), blocks=with_root(request, blocks)
     )
 
 
@@ -61,41 +54,47 @@ def cases(request: Request) -> Response:
     opened, state = run_of(request), State(request.query_params)
     result, run = opened.result, opened.result.run
     waits = "x-bakeoff" in request.headers and run.status != "running"
-    if opened.is_quick or waits or not state.is_plain:
-        values = _explored(opened, state)
-    else:
-        first = result.first_positions(state.rows)
-        values = {"positions": first, "listed": run.finished, "fields": fields_of(result, first), "page": 1}
-        values |= {"selection": None, "pages": 1, "function_values": {}, "top": [result.quick_headline()]}
-    selection = values["selection"]
-    renderer = CaseRenderer(result, state, selection.themes if selection else None)
+    explored = opened.is_quick or waits or not state.is_plain
+    listing = _explored(opened, state) if explored else _first_rows(opened, state)
+    selection, paired = listing.selection, isinstance(result, PairResult)
+    renderer = CaseRenderer(result, state, root_of(request), selection.themes if selection else None)
     remote_images = request.cookies.get("bakeoff-images") == run.id
     request.state.images = "https: http: data:" if remote_images else ""
-    if isinstance(result, PairResult):
-        values["names"] = {side: side_name(run.details, side) for side in "ab"}
-        if state.opened in (result.facts if state.opened >= 0 else ()):
-            values["label"] = result.labels.latest().get(state.opened)
-    return render(
+    row, labeller = next(result.rows([state.opened]), None), labeller_of(request)
+    return render_run(
+        request,
         "cases.html",
-        **values,
-        run=run,
-        paired=isinstance(result, PairResult),
-        state=state,
-        cases=[renderer.case(row) for row in result.rows(values["positions"])],
-        opened=next((renderer.case(row, whole=True) for row in result.rows([state.opened])), None),
-        columns=_columns(values["fields"], isinstance(result, PairResult)),
+        opened,
+        state,
+        **vars(replace(listing, top=with_root(request, listing.top))),
+        names={side: side_name(run.details, side) for side in "ab"} if paired else {},
+        cases=[renderer.case(each) for each in result.rows(listing.positions)],
+        opened=row and renderer.case(row, whole=True),
+        label_forms=panel_forms(opened, row, labeller) if row else [],
+        labeller=labeller,
+        columns=_columns(listing.fields, paired),
         sidebar=selection and Sidebar(selection, state, renderer.axis.middle),
+        unexplained=bool(selection) and not opened.is_explained,
         theme_problem=opened.theme_problem,
+        last_edit=opened.last_edit() if selection else None,
         remote_images=remote_images,
         text_modes=TEXT_MODES,
         preloaded=[each.name for each in PRELOADED],
     )
 
 
-def _explored(opened: OpenRun, state: State) -> dict[str, Any]:
+def _first_rows(opened: OpenRun, state: State) -> Listing:
     result = opened.result
-    if opened.themes is None and (result.run.finished <= MOST_CASES_TO_WAIT_FOR or "theme" in state.filters):
-        opened.find_themes()
+    first = result.first_positions(state.rows)
+    fields = fields_of(result, first, own=isinstance(result, PairResult))
+    return Listing(positions=first, listed=result.run.finished, fields=fields, top=[result.quick_headline()])
+
+
+def _explored(opened: OpenRun, state: State) -> Listing:
+    result = opened.result
+    is_needed = result.run.finished <= MOST_CASES_TO_WAIT_FOR or {"theme", "finding"} & state.filters.keys()
+    if is_needed and not opened.is_explained:
+        opened.explain()
     selection = Selection(opened, state)
     order, snapshot = selection.order(), selection.index.snapshot
     pages = max(1, ceil(len(order) / state.rows))
@@ -105,26 +104,31 @@ def _explored(opened: OpenRun, state: State) -> dict[str, Any]:
     shown = [
         x for name, x in state.functions.items() if x is state.function or state.shows(f"fn:{name}", False)
     ]
-    return {
-        "selection": selection,
-        "positions": positions,
-        "listed": len(order),
-        "page": page,
-        "pages": pages,
-        "fields": snapshot.fields,
-        "function_values": {
+    return Listing(
+        selection=selection,
+        positions=positions,
+        listed=len(order),
+        page=page,
+        pages=pages,
+        fields=snapshot.fields,
+        function_values={
             each.name: dict(zip(positions, snapshot.results_of(each).values[places].tolist(), strict=True))
             for each in shown
             if each.name in selection.functions
         },
-        "top": _top(opened.blocks(), result.leading_tables),
-    }
+        top=_top(opened.blocks(), result.leading_tables),
+    )
 
 
 def _top(blocks: Sequence[Block], tables: int) -> list[Block]:
-    """The verdict and warnings. A comparison has its charts beside it; other jobs, their main tables."""
+    """The verdict, warnings and best findings. A job with no charts of its own adds its main tables."""
     verdict = [x for x in blocks if isinstance(x, Headline) or (isinstance(x, Note) and x.warning)]
-    return [*verdict, *[x for x in blocks if isinstance(x, Table)][:tables]]
+    findings = [
+        replace(x, items=[replace(claim, quotes=()) for claim in x.items[:MOST_FINDINGS]])
+        for x in blocks
+        if isinstance(x, Claims) and x.items
+    ]
+    return [*verdict, *findings[:1], *[x for x in blocks if isinstance(x, Table)][:tables]]
 
 
 def _columns(fields: Iterable[Field], is_comparison: bool) -> dict[str, tuple[str, bool]]:
@@ -156,9 +160,13 @@ def image(request: Request) -> Response:
 
 
 def pairing(request: Request) -> Response:
-    opened = run_of(request)
+    """Two systems of a ranking as a comparison, which is made once all their games are played."""
+    opened, a, b = run_of(request), request.path_params["a"], request.path_params["b"]
     if not isinstance(opened.result, HasPairings):
         raise InputError("Only a ranking has pairings.")
+    names = list(opened.result.run.details.systems)
+    if opened.result.run.status == "running" and a != b and max(a, b) < len(names):
+        return render_run(request, "pairing.html", opened, State({}), names=(names[a], names[b]))
     with opened.editing:
-        comparison = opened.result.comparison(request.path_params["a"], request.path_params["b"])
-    return RedirectResponse(f"/runs/{comparison.run.id}", 303)
+        comparison = opened.result.comparison(a, b)
+    return redirect(request, f"/runs/{comparison.run.id}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from bakeoff.core import Estimate
 from bakeoff.display.blocks import Interval, Tone
 from bakeoff.stats.intervals import mean, win_rate
 from bakeoff.stats.slices import slice_rates
-from bakeoff.web.facets import Chart, Facet, Mask
+from bakeoff.web.facets import Chart, Facet, Integers
 from bakeoff.web.selection import Selection
 from bakeoff.web.state import FILTER, State
 
@@ -35,9 +34,12 @@ class TagRow:
 @dataclass(frozen=True, slots=True)
 class ThemeRow:
     place: int
+    id: str
     title: str
     a: int
     b: int
+    rest: int
+    """Ties and failures."""
     link: str
     selected: bool
 
@@ -70,10 +72,10 @@ class Sidebar:
         within = self._selection.without(facet.key)
         counts = facet.counts(within)
         sizes = facet.counts(within, weighted=True) if weighted else counts
-        key, tones = FILTER + facet.key, tones or [facet.tone] * len(counts)
+        selected, tones = self._selection.selected(facet.key), tones or [facet.tone] * len(counts)
         bars = [
-            Bar(label, count, size, self._state.toggle(key, label), self._state[key] == label, tone)
-            for label, count, size, tone in zip(facet.labels[:MOST_BARS], counts, sizes, tones, strict=False)
+            Bar(label, counts[code], sizes[code], self._link(facet, code), code == selected, tones[code])
+            for code, label in enumerate(facet.labels[:MOST_BARS])
         ]
         if facet.numbers is None or not sum(counts):
             return Series(facet, bars)
@@ -81,6 +83,11 @@ class Sidebar:
         return Series(
             facet, bars, average, min(1, max(0, (average - low) / (high - low))) if high > low else 0.5
         )
+
+    def _link(self, facet: Facet, code: int) -> str:
+        """It selects the value, or lets go of it."""
+        is_selected = code == self._selection.selected(facet.key)
+        return self._state.link({FILTER + facet.key: "" if is_selected else facet.names[code]})
 
     def chart(self, chart: Chart) -> list[Series]:
         weighted = any(each.per_rating and each.name == chart.title for each in self._index.snapshot.fields)
@@ -108,7 +115,8 @@ class Sidebar:
             facet.labels[code]: facet.cases[(facet.codes == code) & within[facet.cases]]
             for code in largest[:MOST_TAGS]
         }
-        rates = slice_rates({name: outcomes[cases] for name, cases in members.items()})
+        by_group = {name: self._index.by_group(outcomes, cases) for name, cases in members.items()}
+        rates = slice_rates({name: values for name, values in by_group.items() if len(values)})
         rows = [
             self._tag_row(
                 name,
@@ -125,18 +133,22 @@ class Sidebar:
             rows.sort(key=lambda row: -row.mean.value if row.mean else np.inf)
         elif order == "rate":
             rows.sort(key=lambda row: -row.rate.value if row.rate else np.inf)
-        overall = None if np.isnan(outcomes[within]).all() else win_rate(outcomes[within])
-        every = self._tag_row("", within, overall, bool(winner_by_rate_of_a(overall)))
+        listed = np.flatnonzero(within)
+        overall = (
+            None if np.isnan(outcomes[listed]).all() else win_rate(self._index.by_group(outcomes, listed))
+        )
+        every = self._tag_row("", listed, overall, bool(winner_by_rate_of_a(overall)))
         return [every, *rows[: None if self._state.is_on("all_tags", False) else FIRST_TAGS]], len(largest)
 
-    def _tag_row(self, name: str, cases: Mask | Any, rate_a: Estimate | None, differs: bool) -> TagRow:
+    def _tag_row(self, name: str, cases: Integers, rate_a: Estimate | None, differs: bool) -> TagRow:
         tally = np.bincount(self._selection.outcomes.codes[cases], minlength=4).tolist()
         key = FILTER + "tag"
         row = TagRow(name, tally, self._state.toggle(key, name), self._state[key] == name)
         if rate_a is None:
             return row
-        tone: Tone = (differs and winner_by_rate_of_a(rate_a)) or "neutral"
-        scores = self._index.scores[cases]
+        is_starred = differs and not self._selection.is_by_outcome
+        tone: Tone = (is_starred and winner_by_rate_of_a(rate_a)) or "neutral"
+        scores = self._index.by_group(self._index.scores, cases)
         reach = max(float(np.nanmax(np.abs(scores))), self._index.score_bins.span[1] - 0.25)
         average, middle = mean(scores, bounds=(-reach, reach)), self._middle
         return replace(
@@ -155,10 +167,17 @@ class Sidebar:
     def themes(self) -> list[ThemeRow]:
         facet, within = self._selection.facets["theme"], self._selection.without("theme")
         a, b = (facet.counts(within & (self._selection.outcomes.codes == code)) for code in (0, 2))
-        key = FILTER + "theme"
+        every, selected = facet.counts(within), self._selection.selected("theme")
         rows = [
             ThemeRow(
-                place, title, a[place], b[place], self._state.toggle(key, title), self._state[key] == title
+                place=place,
+                id=facet.names[place],
+                title=title,
+                a=a[place],
+                b=b[place],
+                rest=every[place] - a[place] - b[place],
+                link=self._link(facet, place),
+                selected=place == selected,
             )
             for place, title in enumerate(facet.labels)
         ]

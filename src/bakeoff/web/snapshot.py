@@ -21,7 +21,7 @@ from bakeoff.store.codec import decode, encode
 from bakeoff.web.matcher import Matcher, Matches
 from bakeoff.web.state import PRELOADED, Function
 
-_LAYOUT = 2
+_LAYOUT = 3
 _PART_CHARACTERS = 16_000_000
 _SEARCHED = ("text", "per_model_text", "string", "per_rating_string")
 _NOT_CHARTED = ("text", "per_model_text", "image_path", "image_byte", "per_rating_string")
@@ -35,6 +35,7 @@ class Values:
     searchable: dict[str, str]
     """The stored column of each that can be searched."""
     positions: list[int]
+    groups: list[int]
     scores: list[float | None]
     tags: list[tuple[str, ...]]
     marks: list[list[str]]
@@ -45,7 +46,9 @@ class Values:
 class Snapshot:
     def __init__(self, result: Result, matcher: Matcher) -> None:
         run = result.run
-        self._folder = result.home / "snapshots" / run.id / f"{VERSION}-{_LAYOUT}-{run.finished}"
+        criterion = result.criterion_index if isinstance(result, PairResult) else 0
+        self._edition = f"{VERSION}-{_LAYOUT}-{run.finished}-"
+        self._folder = result.home / "snapshots" / run.id / f"{self._edition}{criterion}"
         self._matcher = matcher
         self.responses = ("a", "b") if isinstance(result, PairResult) else ("responses",)
         try:
@@ -69,13 +72,14 @@ class Snapshot:
     def results_of(self, function: Function) -> Matches:
         if function in PRELOADED:
             return Matches(np.load(self._folder / f"function-{PRELOADED.index(function)}.npy"), False)
-        return self.match(self.responses, function.pattern, "count" if function.counts else "any")
+        return self.match(self.responses, function.regex, "count" if function.counts else "any")
 
     def _build(self, result: Result) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         for older in self._folder.parent.glob("[!.]*"):
-            shutil.rmtree(older, ignore_errors=True)
+            if not older.name.startswith(self._edition):
+                shutil.rmtree(older, ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=self._folder.parent, prefix=".") as temporary:
             folder = Path(temporary) / "new"
             folder.mkdir()
@@ -87,12 +91,19 @@ class Snapshot:
 def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
     import polars
 
-    fields = fields_of(result)
+    fields = fields_of(result, own=isinstance(result, PairResult))
     searched = [field for field in fields if field.type in _SEARCHED]
-    names = ["prompt", *responses, "rationales", *(f"field:{field.name}" for field in searched)]
+    names = [
+        "id",
+        "prompt",
+        *responses,
+        "steps",
+        "rationales",
+        *(f"field:{field.name}" for field in searched),
+    ]
     columns = {name: f"c{place}" for place, name in enumerate(names)}
     by_field: dict[str, list[Any]] = {field.name: [] for field in fields if field.type not in _NOT_CHARTED}
-    values = Values(fields, columns, [], [], [], [], [], by_field)
+    values = Values(fields, dict(columns), [], [], [], [], [], [], by_field)
     found: list[list[Any]] = [[] for _ in PRELOADED]
     part: list[list[str]] = []
 
@@ -104,13 +115,15 @@ def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
         for results, function in zip(found, PRELOADED, strict=True):
             results.append(
                 texts.select(
-                    (every.count_matches if function.counts else every.contains)(function.pattern)
+                    (every.count_matches if function.counts else every.contains)(function.regex)
                 ).to_numpy()
             )
         part.clear()
 
-    size = 0
-    for row in result.rows():
+    size, has_steps = 0, False
+    firsts: dict[str, int] = {}
+    for place, row in enumerate(result.rows()):
+        values.groups.append(firsts.setdefault(row.facts.group, place) if row.facts.group else place)
         values.positions.append(row.position)
         values.scores.append(row.facts.score if isinstance(result, PairResult) else None)
         values.tags.append(row.case.tags)
@@ -120,11 +133,14 @@ def _write(result: Result, folder: Path, responses: Sequence[str]) -> None:
             if field.name in by_field:
                 by_field[field.name].append(value_of(field, row))
         part.append(_texts(row, len(responses), searched))
+        has_steps = has_steps or bool(part[-1][names.index("steps")])
         size += sum(map(len, part[-1]))
         if size > _PART_CHARACTERS:
             flush()
             size = 0
     flush()
+    if not has_steps:
+        del values.searchable["steps"]
     for place, results in enumerate(found):
         np.save(folder / f"function-{place}.npy", np.concatenate(results))
     (folder / "values.json").write_text(encode(values))
@@ -145,10 +161,17 @@ def _texts(row: Row[Any], response_columns: int, searched: Sequence[Field]) -> l
         f"{each.failure.message}\n{each.failure.raw}" if each.failure else each.rationale
         for each in row.judgments
     )
+    steps = (
+        text
+        for each in row.case.full_responses.values()
+        for text in (each.context, *(turn.text for turn in each.messages))
+    )
     fields = (value_of(field, row) for field in searched)
     texts = [
+        row.case.id,
         row.case.prompt_text,
         *(responses if response_columns == 2 else ["\n".join(responses)]),
+        "\n".join(filter(None, steps)),
         "\n".join(said),
         *(
             "\n".join(map(as_words, value)) if isinstance(value, list) else as_words(value)

@@ -5,9 +5,50 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from bakeoff.web.matcher import BY_LINE, quoted_text
+
 FILTER, SEARCH, FUNCTION, COLUMN = "f.", "q.", "fn.", "col."
 """Prefixes: a chart's selected bar, a column's search, a custom function, and a column's visibility."""
 TEXT_MODES = {"markdown": "Markdown", "raw": "Raw", "diff": "Word diff", "overlap": "Overlap"}
+
+
+_SEARCH_TITLES = {
+    "all": "Prompt and responses",
+    "id": "Id",
+    "prompt": "Prompt",
+    "a": "Response A",
+    "b": "Response B",
+    "responses": "Responses",
+    "steps": "Steps and own context",
+    "rationales": "Rationales",
+    "reasons": "Reasons",
+}
+_SEARCH_BOX = ("q", "in", "regex")
+_PANEL_FILTERS = ("rating", "rating_field", "rating_value")
+
+
+def search_title(column: str) -> str:
+    return _SEARCH_TITLES.get(column) or column.removeprefix("field:")
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    text: str
+    column: str
+    is_regex: bool
+    key: str = "q"
+    """`q` is the search box's. Under `q.COLUMN`, `^` is a text's start, and a bad pattern is plain text."""
+
+    @property
+    def is_strict(self) -> bool:
+        return self.key == "q"
+
+    @property
+    def pattern(self) -> str:
+        """For the matcher, which takes what is between double quotes as it stands."""
+        if not self.is_strict:
+            return self.text
+        return BY_LINE + self.text if self.is_regex else f'"{self.text}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +57,17 @@ class Function:
     pattern: str
     counts: bool
 
+    @property
+    def regex(self) -> str:
+        return BY_LINE + self.pattern
+
 
 PRELOADED = (
     Function("Word count", r"\w+", True),
-    Function("Contains bulleted lists", r"(?m)^[ \t]*[*•-][ \t]", False),
-    Function("Contains headings", r"(?m)^#{1,6}[ \t]+\S", False),
+    Function("Contains bulleted lists", r"^[ \t]*[*•-][ \t]", False),
+    Function("Contains headings", r"^#{1,6}[ \t]+\S", False),
     Function("Contains URLs", r"https?://\S+", False),
-    Function('Starts with "Sure"', r"^Sure\b", False),
+    Function('Starts with "Sure"', r"\ASure\b", False),
 )
 
 
@@ -30,7 +75,8 @@ class State:
     def __init__(self, query: Mapping[str, str]) -> None:
         self._query = {key: value for key, value in query.items() if value}
         self.filters = self._under(FILTER)
-        self.searches = self._under(SEARCH)
+        self.searches = self._searches()
+        self.criterion = int(self._number("criterion", 0, 0, 1e6))
         self.rows = int(self._number("rows", 25, 5, 500))
         self.page = int(self._number("page", 1, 1, 1e9))
         self.lines = int(self._number("lines", 7, 2, 20))
@@ -62,7 +108,7 @@ class State:
     def link(self, changes: Mapping[str, object] | None = None) -> str:
         """A change of what is listed goes back to the first page."""
         changes = changes or {}
-        relists = any(key.startswith((FILTER, SEARCH, "sort")) for key in changes)
+        relists = any(key.startswith((FILTER, SEARCH, "sort")) or key == "q" for key in changes)
         query = {**self._query, **({"page": ""} if relists else {}), **changes}
         return "?" + urlencode({key: value for key, value in query.items() if value not in ("", None)})
 
@@ -70,7 +116,39 @@ class State:
         return self.link({key: "" if self[key] == str(value) else value})
 
     def cleared(self) -> str:
-        return self.link({key: "" for key in self._query if key.startswith((FILTER, SEARCH))})
+        return self.link(self._clearing())
+
+    def only(self, key: str, value: str) -> str:
+        """This filter, in place of every filter and search."""
+        return self.link({**self._clearing(), "open": "", key: value})
+
+    def opening(self, position: int | None) -> str:
+        """The view with this case in its panel, or with no panel."""
+        return self.link({"open": position, **dict.fromkeys(_PANEL_FILTERS, "")})
+
+    def without(self, search: Search) -> str:
+        return self.link(dict.fromkeys(_SEARCH_BOX if search.is_strict else [search.key], ""))
+
+    def on_criterion(self, place: int) -> str:
+        """Themes and findings are one criterion's."""
+        dropped = dict.fromkeys((FILTER + "theme", FILTER + "finding", "again"), "")
+        return self.link({"criterion": place or "", **dropped})
+
+    @property
+    def editable_search(self) -> Search:
+        """What the search box holds."""
+        if not self.searches:
+            return Search("", self["in"] or "all", self.is_on("regex", False))
+        first = self.searches[0]
+        text = None if first.is_strict else quoted_text(first.text)
+        return Search(text, first.column, False, first.key) if text else first
+
+    def _clearing(self) -> dict[str, str]:
+        return {key: "" for key in self._query if key.startswith((FILTER, SEARCH)) or key in _SEARCH_BOX}
+
+    def _searches(self) -> list[Search]:
+        box = [Search(self["q"], self["in"] or "all", self.is_on("regex", False))] if self["q"] else []
+        return box + [Search(x, column, True, SEARCH + column) for column, x in self._under(SEARCH).items()]
 
     def _under(self, prefix: str) -> dict[str, str]:
         return {

@@ -1,9 +1,11 @@
 """Users' and models' text as HTML that runs and loads nothing: Markdown, highlights, a word diff."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import regex
@@ -47,18 +49,24 @@ class Highlighter:
             return []
 
     def marked(self, text: str) -> Markup:
-        pieces, done = [], 0
-        for start, end in self.spans(text):
-            if start >= done:
-                pieces += [escape(text[done:start]), "<mark>", escape(text[start:end]), "</mark>"]
-                done = end
-        return Markup("".join([*pieces, escape(text[done:])]))
+        return _with_marks(text, self.spans(text), 0, len(text))
 
     def preview(self, text: str, length: int) -> str:
         """The start of a long text or, if the first match is further on, the part around that."""
         spans = self.spans(text) if len(text) > length // 3 else []
         start = max(0, spans[0][0] - _LEAD_IN) if spans and spans[0][1] > length // 3 else 0
         return "…" * bool(start) + text[start : start + length] + "…" * (start + length < len(text))
+
+
+def _with_marks(text: str, spans: Sequence[tuple[int, int]], start: int, end: int) -> Markup:
+    """A stretch of the text, with the parts of the sorted `spans` that lie in it marked."""
+    pieces, done = [], start
+    for first, last in spans[max(0, bisect_left(spans, (start, 0)) - 1) : bisect_left(spans, (end, 0))]:
+        if max(first, done) < min(last, end):
+            marked = escape(text[max(first, done) : min(last, end)])
+            pieces += [escape(text[done:first]), "<mark>", marked, "</mark>"]
+            done = min(last, end)
+    return Markup("".join([*pieces, escape(text[done:end])]))
 
 
 def _compiled(pattern: str, any_case: bool) -> Any:
@@ -116,19 +124,30 @@ def _raw(html: str) -> Markup:
     return Markup(f'<div class="raw" dir="auto">{html}</div>')
 
 
+def as_diff(texts: Sequence[str], highlighters: Sequence[Highlighter], *, shared: bool) -> list[Markup]:
+    """Of two texts, marks the words that only one has or, with `shared`, those that both have."""
+    shown = []
+    for side, stretches in enumerate(_aligned(*(text[:_LONGEST_DIFF] for text in texts))):
+        text, html = texts[side], []
+        spans, tag = highlighters[side].spans(text), "u" if shared else ("del", "ins")[side]
+        for start, end, is_shared in stretches:
+            piece = _with_marks(text, spans, start, end)
+            html.append(f"<{tag}>{piece}</{tag}>" if is_shared == shared else piece)
+        if len(text) > _LONGEST_DIFF:
+            html += ["\n[Not compared from here on]\n", _with_marks(text, spans, _LONGEST_DIFF, len(text))]
+        shown.append(_raw("".join(html)))
+    return shown
+
+
 @lru_cache(maxsize=256)
-def as_diff(a: str, b: str, *, shared: bool) -> tuple[Markup, Markup]:
-    """Marks the words that only one side has or, with `shared`, those that both have."""
-    pieces = [_PIECES.findall(text[:_LONGEST_DIFF]) for text in (a, b)]
+def _aligned(a: str, b: str) -> list[list[tuple[int, int, bool]]]:
+    """For each text, where its stretches start and end, and whether the other has them too."""
+    pieces = [_PIECES.findall(text) for text in (a, b)]
     one, other = ([piece.strip() for piece in side] for side in pieces)
-    html = ["", ""]
+    offsets = [[0, *accumulate(map(len, side))] for side in pieces]
+    stretches: list[list[tuple[int, int, bool]]] = [[], []]
     for kind, *edges in SequenceMatcher(None, one, other, autojunk=len(one) > 600).get_opcodes():
-        for side, tag in enumerate(("del", "ins")):
-            text = escape("".join(pieces[side][edges[2 * side] : edges[2 * side + 1]]))
-            tag = ("u" if kind == "equal" else "") if shared else "" if kind == "equal" else tag
-            html[side] += f"<{tag}>{text}</{tag}>" if tag and text else str(text)
-    rest = (
-        f"\n[Not compared from here on]\n{escape(x[_LONGEST_DIFF:])}" * (len(x) > _LONGEST_DIFF)
-        for x in (a, b)
-    )
-    return _raw(html[0] + next(rest)), _raw(html[1] + next(rest))
+        for side, (start, end) in enumerate((edges[:2], edges[2:])):
+            if start < end:
+                stretches[side].append((offsets[side][start], offsets[side][end], kind == "equal"))
+    return stretches

@@ -1,9 +1,10 @@
-"""A run's themes, laid out to filter and sort its cases."""
+"""A run's themes and findings, laid out to filter and sort its cases."""
 
 from functools import lru_cache
 
 import numpy as np
 
+from bakeoff.analysis.findings.finding import Findings
 from bakeoff.analysis.themes.themes import Themes
 from bakeoff.runs.lists import distinct
 from bakeoff.web.facets import Facet, Floats, Integers, Mask
@@ -20,14 +21,24 @@ class ThemeIndex:
         self.nearness: Floats = np.full((self._size, len(self.titles)), -np.inf)
         """Of each case's nearest phrase to each theme."""
         np.maximum.at(self.nearness, self._cases, themes.similarities[self._phrases])
+        former = {name: place for name in themes.aliases if (place := themes.place_of(name)) is not None}
+        self._aliases = former | {title: place for place, title in enumerate(self.titles)}
         self.facet = lru_cache(maxsize=4)(self._facet)
 
     def _facet(self, similarity: float) -> Facet:
         cases, codes = np.nonzero(self.nearness >= similarity)
-        return Facet("theme", "Theme", self.titles, cases, codes)
+        return Facet("theme", "Theme", self.titles, cases, codes, ids=self.themes.ids, aliases=self._aliases)
 
     def with_phrases(self, wanted: Mask) -> Mask:
         """The cases that gave any of these phrases."""
         chosen = np.zeros(self._size, bool)
         chosen[self._cases[wanted[self._phrases]]] = True
         return chosen
+
+
+def findings_facet(findings: Findings, positions: Integers) -> Facet:
+    ids = [each.id for each in findings.listed]
+    owners = np.array([position for each in ids for position in findings.positions[each]], np.int64)
+    codes = np.repeat(np.arange(len(ids)), [len(findings.positions[each]) for each in ids]) if ids else owners
+    titles = [each.title for each in findings.listed]
+    return Facet("finding", "Finding", titles, np.searchsorted(positions, owners), codes, ids=ids)

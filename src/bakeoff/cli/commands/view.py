@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bakeoff.cli.shared import Embeddings, Reasons, flag, spend_on_reasons
+from bakeoff.cli.shared import Budget, Embeddings, Hypotheses, MaxCalls, Reasons, flag, spend_on_reasons
 from bakeoff.core import InputError
 
 _TARGET = "A run's id, `last`, or a file that `import` takes. Default: the list of runs."
@@ -19,16 +19,22 @@ def command(
     no_open: Annotated[bool, flag("Only print the address.", None, "--no-open")] = False,
     reasons: Reasons = None,
     embeddings: Embeddings = None,
+    hypothesis: Hypotheses = None,
+    budget: Budget = None,
+    max_calls: MaxCalls = None,
 ) -> None:
     """Read, search and label runs in the browser."""
     from bakeoff.web.launch import find_result, view
 
     result = None if target is None else find_result(target)
-    if result is None and (reasons or embeddings):
-        raise InputError("--reasons and --embeddings need a run: bakeoff view last --reasons MODEL.")
+    spends = reasons or embeddings or hypothesis
+    if result is None and spends:
+        raise InputError(
+            "--reasons, --embeddings and --hypothesis need a run: bakeoff view last --reasons MODEL."
+        )
     with view(result, port=port, host=host) as viewer, contextlib.suppress(KeyboardInterrupt):
-        if result and (reasons or embeddings):
-            spend_on_reasons(result, reasons, embeddings)
+        if result and spends:
+            spend_on_reasons(result, reasons, embeddings, hypothesis, budget, max_calls)
         print(viewer.url, flush=True)
         typer.echo("Press Ctrl-C to stop the viewer.", err=True)
         if not no_open:

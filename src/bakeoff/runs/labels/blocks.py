@@ -63,4 +63,4 @@ def answer_blocks(human: Sequence["AnswerFigures"]) -> list[Block]:
     ]
     columns = ("System", "On", "Labels", "Corrected mean", "Judge agrees", "People agree")
     notes = (f"{each.system}: {sentence}" for each in human for sentence in labels_left_out(each))
-    return [Table("By people's labels", columns, rows, " ".join(dict.fromkeys(notes)))]
+    return [Table("By people's labels", columns, rows, " ".join(dict.fromkeys(notes)), part="trust")]

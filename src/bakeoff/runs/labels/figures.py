@@ -47,7 +47,7 @@ class Labelled:
     def sample(self) -> dict[int, list[float]]:
         """The labels that may correct the result. A `label` column counts if it is full, or vouched for.
 
-        The stretch runs past a skip, and past the one item that each person has open. It would otherwise
+        The stretch runs past a skip, and past the item that each person has open. It would otherwise
         stop at the slowest person, or for good at one who has left.
         """
         sample = {at: [item.given] for at, item in enumerate(self.items) if item.given is not None}

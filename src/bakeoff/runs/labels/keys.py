@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from bakeoff.core import Case, Criterion
-from bakeoff.store.labels import in_setting
+from bakeoff.store.label_keys import in_setting
 
 
 def pair_key(case: Case, criterion: Criterion) -> str | None:

@@ -112,7 +112,7 @@ class Sheet(ABC):
         if author is None:
             return
         for hold in self._holds(labels):
-            if hold.author == author:
+            if (hold.author, hold.key) == (author, key):
                 labels.remove(hold.id)
         labels.hold(key, author, self._run or "")
 

@@ -1,16 +1,29 @@
-import { change, refresh, say, send } from "./navigation.js";
+import { change, go, say, send } from "./navigation.js";
 
 let posting = false;
 
 async function post(form, button) {
   // A second key press must not label a pair that has not been seen yet.
-  if (posting || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
+  if (posting) return;
   posting = true;
   document.body.setAttribute("aria-busy", "true");
-  if (await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)))) await refresh();
+  const response = await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)));
+  if (response) {
+    if (form.matches(".naming")) document.activeElement.blur();
+    if (form.dataset.then) history.replaceState(null, "", form.dataset.then.replace(/^\?$/, location.pathname));
+    await go(location.href, { push: false });
+    if (response.headers.has("X-Bakeoff-Said")) say(decodeURIComponent(response.headers.get("X-Bakeoff-Said")));
+  }
   document.body.removeAttribute("aria-busy");
   posting = false;
   if (form.matches(".choices")) scrollTo(0, 0);
+}
+
+// There is one search, and this replaces it. `data-search` is the parameter that it came from.
+export function search(form) {
+  const { q, in: column = "all", regex = "" } = Object.fromEntries(new FormData(form));
+  delete form.elements.q.dataset.unsent;
+  change({ [form.dataset.search]: "", q, in: column === "all" ? "" : column, regex, page: "" });
 }
 
 function saveFunction(form, button) {
@@ -28,14 +41,14 @@ export function submit(event) {
   const form = event.target;
   if (form.method === "post") post(form, event.submitter);
   else if ("function" in form.dataset) saveFunction(form, event.submitter);
-  else if ("search" in form.dataset) change({ [`q.${form.elements.column.value}`]: form.elements.pattern.value, page: "" });
+  else if ("search" in form.dataset) search(form);
   else return;
   event.preventDefault();
 }
 
 export async function upload(name, file, query = "") {
   say(`Importing ${name}…`);
-  const response = await send(`/import?${new URLSearchParams({ name })}`, file);
+  const response = await send(`${document.body.dataset.root}/import?${new URLSearchParams({ name })}`, file);
   if (response) location.replace((await response.json()).url + (query && `?${query}`));
 }
 

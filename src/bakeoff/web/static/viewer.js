@@ -1,6 +1,7 @@
-import { fetchResults, submit, upload } from "./forms.js";
+import { fetchResults, search, submit, upload } from "./forms.js";
 import { press } from "./keys.js";
 import { change, go, refresh, settle } from "./navigation.js";
+import { focusPanel } from "./swap.js";
 
 function setScheme(scheme) {
   document.documentElement.dataset.scheme = scheme;
@@ -10,6 +11,7 @@ function setScheme(scheme) {
 function click(event) {
   const { target } = event;
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  if (target.id === "message") target.hidden = true;
   const address = target.closest("a")?.getAttribute("href");
   if (address?.startsWith("?") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
@@ -26,6 +28,8 @@ function click(event) {
 
 function changed({ target }) {
   if (target.id === "upload" && target.files.length) upload(target.files[0].name, target.files[0]);
+  if (target.matches("[data-search] :is(select, [type=checkbox])") && new URL(location.href).searchParams.has(target.form.dataset.search)) search(target.form);
+  if (target.name === "theme") target.form.querySelector("[data-on-enter]").value = "rename";
   if (target.dataset.param) change({ [target.dataset.param]: target.type === "checkbox" ? Number(target.checked) : target.value });
 }
 
@@ -42,6 +46,8 @@ function point({ target }) {
 document.addEventListener("click", click);
 document.addEventListener("dblclick", ({ target }) => target.closest("[data-open]") && go(target.closest("[data-open]").dataset.open));
 document.addEventListener("change", changed);
+// What is typed while the last search is on its way must outlive its answer.
+document.addEventListener("input", ({ target }) => target.id === "search" && (target.dataset.unsent = "1"));
 document.addEventListener("submit", submit);
 document.addEventListener("keydown", press);
 document.addEventListener("mouseover", point);
@@ -52,3 +58,4 @@ if (scheme) setScheme(scheme);
 const wanted = document.querySelector("[data-fetch]");
 if (wanted) fetchResults(wanted.dataset);
 settle();
+focusPanel();

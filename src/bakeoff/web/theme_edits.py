@@ -1,0 +1,51 @@
+"""The form that changes a run's themes."""
+
+from collections.abc import Mapping
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from bakeoff.core import InputError
+from bakeoff.runs.pairwise.result import PairResult
+from bakeoff.runs.themes import edits
+from bakeoff.runs.themes.explaining import themes_of
+from bakeoff.web.rendering import run_of
+
+
+def edit(request: Request, form: Mapping[str, str]) -> Response:
+    opened = run_of(request)
+    if form.get("action") == "find":
+        opened.explain()
+    elif isinstance(opened.result, PairResult):
+        with opened.explaining:
+            _apply(opened.result, form)
+        opened.forget_explanations()
+    else:
+        raise InputError("Only a comparison has themes.")
+    return Response(status_code=204)
+
+
+def _apply(result: PairResult, form: Mapping[str, str]) -> None:
+    action, title = form.get("action"), form.get("title", "")
+    if action == "add":
+        edits.add_theme(result, title)
+    elif action == "rename":
+        edits.rename_theme(result, _theme(result, form, "theme"), title)
+    elif action == "merge":
+        edits.merge_themes(result, _theme(result, form, "into"), _theme(result, form, "theme"))
+    elif action == "remove":
+        edits.remove_theme(result, _theme(result, form, "theme"))
+    elif action == "undo":
+        edits.undo(result, form.get("edit", ""))
+    else:
+        raise InputError(f"There is no action {action!r}.")
+
+
+def _theme(result: PairResult, form: Mapping[str, str], key: str) -> edits.ThemeName:
+    """Its id. A form that says how many themes there are, in `of`, names them by their place."""
+    named = form.get(key, "")
+    if "of" not in form:
+        return named
+    if form["of"] != str(len(themes_of(result).titles)) or not named.isdecimal():
+        raise InputError("The themes have changed. Load the page again.")
+    return int(named)
