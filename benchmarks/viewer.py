@@ -4,15 +4,19 @@ import json
 import os
 import random
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import common
 import numpy as np
 from common import BAKEOFF, report
 from support.browser import LAPTOP, chromium
 from support.comparator_app import app_showing
+from support.scripted import fair, pairs
+
+import bakeoff
 
 SEARCHES = [
     "the",
@@ -23,7 +27,7 @@ SEARCHES = [
     r"\d{4}",
     "(cat|dog)s? food",
     r"\bsure\b",
-    "f(x",
+    r"f\(x",
     "New York",
 ]
 TEXTS = ("prompt", "response_a", "response_b")
@@ -119,6 +123,8 @@ def _ours(browser):
         report(
             "One-off index, until the charts show, seconds", _timed(page, lambda: None, page.locator("#tags"))
         )
+        explained = page.locator("#view:not(:has(form[data-auto]))")
+        report("One-off search for findings, seconds", _timed(page, lambda: None, explained))
         yield page, first
         assert not errors, errors
 
@@ -167,6 +173,7 @@ def _alone(browser):
         for selector, places in bars:
             filters += [_step(page.locator(selector).nth(place), view) for place in places]
             _step(page.locator(".status a.chip").first, view)
+        page.get_by_label("Regex").check()
         for text in (text + ending for ending in ("", " ") for text in SEARCHES):
             page.locator("#search").fill(text)
             searches.append(_step(page.locator("#search"), view))
@@ -177,8 +184,31 @@ def _alone(browser):
         report(f"{name}, 95th percentile", np.percentile(times, 95), at_most=0.5)
 
 
+def _list_of_runs(browser):
+    """Two viewers take turns to show their list, in a page that is loaded anew."""
+    with ExitStack() as stack:
+        urls = []
+        for number in (5, 500):
+            stack.enter_context(mock.patch.dict(os.environ, BAKEOFF_HOME=str(Path(f"{number}").absolute())))
+            for name in range(number):
+                bakeoff.compare(pairs("abb=" * 10), judge=fair, name=f"try {name}", progress=False)
+            urls.append(stack.enter_context(common.serving([*BAKEOFF, "view", "--no-open", "--port", 0])))
+        page = stack.enter_context(browser.new_page(viewport=LAPTOP))
+
+        def shown(url):
+            page.goto("about:blank")
+            return _timed(page, lambda: page.goto(url), page.locator(".runs"))
+
+        few, many = np.median([[shown(url) for url in urls] for _ in range(21)], 0)
+    report("The list of 5 runs, seconds", few)
+    report("The list of 500 runs, seconds", many)
+    report("  times as long", many / few, at_most=1.25)
+
+
 def measure():
     with chromium() as browser:
+        with common.scratch():
+            _list_of_runs(browser)
         for number, part in ((10_000, _side_by_side), (100_000, _alone)):
             print(f"### {number:,} examples")
             with common.scratch():

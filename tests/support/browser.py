@@ -29,7 +29,7 @@ class Tab:
     """The addresses off loopback that the page asked for. None was fetched."""
 
     def assert_clean(self):
-        assert (self.errors, self.blocked) == ([], [])
+        assert (self.errors, self.blocked) == ([], []), (self.errors, self.blocked)
 
 
 @contextmanager

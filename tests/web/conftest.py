@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -6,6 +7,8 @@ from support.browser import chromium, open_tab
 from support.comparator_files import saved
 
 import bakeoff
+from bakeoff.web import library
+from bakeoff.web.matcher import Matcher
 
 expect.set_options(timeout=30_000)
 
@@ -16,11 +19,27 @@ def browser():
         yield opened
 
 
+@pytest.fixture(scope="module")
+def matcher():
+    shared = Matcher()
+    yield SimpleNamespace(match=shared.match, close=lambda: None)
+    shared.close()
+
+
 @pytest.fixture
-def tab(browser):
+def tab(browser, matcher, monkeypatch):
     """Every test fails on a console error, or a request off loopback."""
+    monkeypatch.setattr(library, "Matcher", lambda: matcher)  # its process takes longer to start than a test
     with open_tab(browser) as opened:
         opened.page.set_default_timeout(60_000)
+        yield opened
+        opened.assert_clean()
+
+
+@pytest.fixture
+def other_tab(browser):
+    """A second person's browser."""
+    with open_tab(browser) as opened:
         yield opened
         opened.assert_clean()
 

@@ -66,7 +66,6 @@ def test_a_theme_filters_sorts_by_nearness_and_lights_its_phrases(page):
 
 def test_themes_are_added_renamed_merged_and_removed(page):
     titles = page.locator("#themes tbody a")
-    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_text("Add, rename, merge or remove").click()
     page.get_by_label("Theme title").fill("Neat")
     page.get_by_role("button", name="Rename").click()
@@ -95,8 +94,8 @@ def test_functions_are_preloaded_made_edited_and_deleted(page):
     expect(page.locator("#case-3 mark")).to_have_count(3)
     page.get_by_label("Sort by word of B, descending").click()
     expect(page.locator("#cases td.id").first).to_have_text("29")
-    page.get_by_label(re.compile("word, A − B -29 to")).click()
-    listed(page, 9)
+    page.get_by_label("word, A − B -29 to -23").click()
+    listed(page, 7)
     own = page.locator("#function-word")
     own.get_by_label("Result").select_option("any")
     own.get_by_role("button", name="Save").click()

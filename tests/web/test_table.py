@@ -18,24 +18,25 @@ def first_is(page, number):
     expect(page.locator("#cases td.id").first).to_have_text(str(number))
 
 
-def search(page, pattern, column="all"):
+def search(page, text, column="all", regex=False):
     page.get_by_label("Where to search").select_option(column)
-    page.get_by_label("Search", exact=True).fill(pattern)
+    page.get_by_label("Regex").set_checked(regex)
+    page.get_by_label("Search", exact=True).fill(text)
     page.get_by_label("Search", exact=True).press("Enter")
 
 
 def test_the_verdict_leaves_missing_scores_out_and_its_interval_is_95_percent(page):
     expect(page.locator("h1")).to_have_text("Too close to call between A (Old) and B (New).")
-    expect(page.locator(".headline p")).to_contain_text("53.6% (95% interval")  # (12 + 6 / 2) / 28
+    expect(page.locator(".headline p")).to_contain_text("46.4% (95% interval")  # (10 + 6 / 2) / 28
     expect(page.locator("#scores .ends")).to_contain_text("mean 0.20")  # 5.5 / 28, and not / 30
     expect(page.locator(".outcomes b")).to_have_text(["12", "6", "10", "2"])
 
 
-def test_searches_combine_highlight_and_leave_chips(page):
-    search(page, "CATS")
+def test_searches_in_an_address_combine_highlight_and_leave_chips(show):
+    page = show(saved(), "?q.all=CATS")
     listed(page, 15)
     expect(page.locator("#cases mark").first).to_have_text("cats")
-    search(page, r"answer 1\d", "b")
+    page.goto(page.url + r"&q.b=answer 1\d")
     listed(page, 5)
     page.get_by_role("link", name="Prompt and responses: CATS").click()
     listed(page, 10)
@@ -46,17 +47,17 @@ def test_searches_combine_highlight_and_leave_chips(page):
         ("tidy", "reasons", 18),
         ("number 2$", "field:notes", 1),
     ):
-        search(page, pattern, column)
+        search(page, pattern, column, regex=True)
         listed(page, count)
         page.get_by_role("link", name="Clear all").click()
         listed(page, 30)
 
 
-def test_a_bad_pattern_and_a_quoted_one_are_searched_as_text(page):
-    search(page, "2 with f(x")
+def test_in_an_address_a_bad_pattern_and_a_quoted_one_are_searched_as_text(show):
+    page = show(saved(), "?q.all=2 with f(x")
     listed(page, 3)
     expect(page.locator(".listing .warning")).to_contain_text("searched as text")
-    search(page, '"**bold** answer 29"')
+    page.goto(page.url.partition("?")[0] + '?q.all="**bold** answer 29"')
     listed(page, 1)
 
 
