@@ -7,6 +7,7 @@ from math import ceil
 from starlette.requests import Request
 from starlette.responses import Response
 
+from bakeoff.analysis.outcomes import THRESHOLD
 from bakeoff.core import InputError
 from bakeoff.display.blocks import Block, Claims, Headline, Note, Table
 from bakeoff.runs.common_blocks import side_name
@@ -78,6 +79,7 @@ def cases(request: Request) -> Response:
         theme_problem=opened.theme_problem,
         last_edit=opened.last_edit() if selection else None,
         remote_images=remote_images,
+        usual_threshold=THRESHOLD,
         text_modes=TEXT_MODES,
         preloaded=[each.name for each in PRELOADED],
     )

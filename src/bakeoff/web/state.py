@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from bakeoff.analysis.outcomes import THRESHOLD
 from bakeoff.web.matcher import BY_LINE, quoted_text
 
 FILTER, SEARCH, FUNCTION, COLUMN = "f.", "q.", "fn.", "col."
@@ -80,7 +81,7 @@ class State:
         self.rows = int(self._number("rows", 25, 5, 500))
         self.page = int(self._number("page", 1, 1, 1e9))
         self.lines = int(self._number("lines", 7, 2, 20))
-        self.threshold = self._number("threshold", 0.25, 0, 5)
+        self.threshold = self._number("threshold", THRESHOLD, 0, 5)
         self.similarity = self._number("similarity", 0.8, 0, 1)
         self.opened = int(self._number("open", -1, -1, 1e12))
         self.text = self["text"] if self["text"] in TEXT_MODES else "markdown"
