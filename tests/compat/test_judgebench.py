@@ -145,3 +145,24 @@ def test_each_template_takes_its_own_variables(name, values):
 def test_the_metric_gives_the_papers_figure(shared_data):
     judged = file_operations.read_jsonl(shared_data / "judgebench" / "judged-o1-mini.jsonl")
     assert round(metrics.compute_final_metrics(judged, reverse_order=True), 2) == 65.71
+
+
+def test_judges_are_sent_temperature_0_unless_they_refuse_it():
+    def both_ways(name):
+        asyncio.run(judge_pairs([dict(PAIRS[0])], "arena_hard", server.spec(name=name)))
+        return asyncio.run(judges.ArenaHard(server.spec(name=name)).get_judgment("Q", "poor", "GOOD"))
+
+    refusal = Fault(400, message="Unsupported value: 'temperature'")
+    with WireServer(
+        lambda call: refusal if (call.model, call.temperature) == ("new", 0) else prefers_good(call)
+    ) as server:
+        both_ways("old")
+        with pytest.warns(UserWarning, match="refuses temperature 0"):
+            assert both_ways("new")["decision"] == "B>A"
+    assert [call.temperature for call in server.calls] == [0, 0, 0, None, 0, None]
+
+
+def test_only_the_largest_llama_goes_to_together(monkeypatch):
+    monkeypatch.setenv("TOGETHER_API_KEY", "key")
+    names = [f"meta-llama/Meta-Llama-3.1-{size}-Instruct" for size in ("8B", "405B")]
+    assert list(map(models.bakeoff_name, names)) == [f"vllm:{names[0]}", f"together:{names[1]}-turbo"]

@@ -17,7 +17,8 @@ The function gets a `Call`, on a thread of that connection's own (so it may slee
 
 A plain value in place of the function answers every call, `in_turn(a, b, c)` answers one after another,
 and `server.respond` can be replaced at any time. `server.spec("anthropic", "claude-haiku-5-5")` names a model
-of any provider; none needs a key, except that `vertex` needs GOOGLE_API_KEY. `server.peak` is the most calls
+of any provider; none needs a key, except `vertex` (GOOGLE_API_KEY) and `bedrock` (credentials and a region).
+ `server.peak` is the most calls
 that were in flight at once. An exception in the function fails the test when the server closes.
 """
 
@@ -91,7 +92,7 @@ class WireServer:
     def spec(self, provider="openai", name="judge"):
         if provider == "ollama":
             self.pulled.add(name if ":" in name else f"{name}:latest")
-        path = "" if provider in ("anthropic", "azure", "gemini", "vertex", "ollama") else "/v1"
+        path = "" if provider in ("anthropic", "azure", "gemini", "vertex", "ollama", "bedrock") else "/v1"
         return f"{provider}:{name}@{self.url}{path}"
 
     def route(self, method, path, headers, raw):
@@ -123,7 +124,10 @@ def _on_the_wire(call, outcome):
     if outcome is HANG or outcome is RESET:
         return outcome
     if not isinstance(outcome, Fault):
-        return Fault(200, wire_formats.reply(call, outcome))
+        reply = wire_formats.reply(call, outcome)
+        if call.dialect == "anthropic" and call.body.get("stream"):
+            return Fault(200, wire_formats.as_events(reply), {"content-type": "text/event-stream"})
+        return Fault(200, reply)
     if outcome.body is None:
         body = wire_formats.error(call, outcome.status, outcome.message, outcome.code)
         return Fault(outcome.status, body, outcome.headers)

@@ -1,11 +1,10 @@
 """Calling a model once or twice from a plain test."""
 
 import asyncio
-import importlib
 
 from bakeoff.core import Message
 from bakeoff.engine import Engine, EngineSettings
-from bakeoff.models import CallError, Request, registry, resolve
+from bakeoff.models import CallError, Request, resolve
 from bakeoff.store import Workspace
 
 KEYS = {
@@ -20,11 +19,6 @@ KEYS = {
     "vertex": "GOOGLE_API_KEY",
     "ollama": "OLLAMA_API_KEY",
 }
-
-
-def model_of(spec):
-    module = importlib.import_module(f"bakeoff.models.providers.{spec.provider}")
-    return getattr(module, registry._BUILT_IN[spec.provider])(spec)
 
 
 def with_engine(model, work, **settings):

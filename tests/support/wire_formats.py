@@ -2,10 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 ROUTES = {
     "/chat/completions": ("openai", "chat"),
     "/completions": ("openai", "complete"),
+    "/responses": ("responses", "chat"),
+    "/converse": ("bedrock", "chat"),
     "/embeddings": ("openai", "embed"),
     "/classify": ("openai", "score"),
     "/v1/messages": ("anthropic", "chat"),
@@ -22,7 +25,7 @@ ROUTES = {
 @dataclass(frozen=True)
 class Call:
     dialect: str
-    """`openai`, `anthropic`, `google` or `ollama`."""
+    """`openai`, `responses`, `anthropic`, `google`, `bedrock` or `ollama`."""
     task: str
     model: str
     messages: list
@@ -41,8 +44,11 @@ class Call:
     @property
     def schema(self):
         """The JSON Schema that the reply was asked to follow, if any."""
+        if text_format := self.body.get("outputConfig", {}).get("textFormat"):
+            return json.loads(text_format["structure"]["jsonSchema"]["schema"])
         return (
-            self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+            self.body.get("text", {}).get("format", {}).get("schema")
+            or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
             or self.body.get("output_config", {}).get("format", {}).get("schema")
             or self.body.get("generationConfig", {}).get("responseJsonSchema")
             or self.body.get("format")
@@ -54,10 +60,12 @@ class Call:
 
     @property
     def max_tokens(self):
-        return self._setting("max_tokens", "max_completion_tokens", "maxOutputTokens", "num_predict")
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens")
+        return self._setting(*names, "num_predict")
 
     def _setting(self, *names):
         settings = {**self.body, **self.body.get("options", {}), **self.body.get("generationConfig", {})}
+        settings |= self.body.get("inferenceConfig", {})
         return next((settings[name] for name in names if name in settings), None)
 
 
@@ -81,6 +89,12 @@ def parse(path, headers, raw):
         if route.endswith(ending):
             body = json.loads(raw)
             model = body.get("model") or route.rpartition("/")[2].rpartition(":")[0]
+            if dialect == "bedrock":
+                model = unquote(route.split("/")[-2])
+            if dialect == "responses":
+                return Call(
+                    dialect, task, model, _messages({"messages": body["input"]}), body, raw, path, headers
+                )
             return Call(dialect, task, model, _messages(body), body, raw, path, headers)
     return None
 
@@ -108,9 +122,8 @@ def reply(call, outcome):
     if call.task in ("embed", "score"):
         return _values(call, list(outcome))
     answer = outcome if isinstance(outcome, Answer) else Answer(outcome)
-    return {"openai": _openai, "anthropic": _anthropic, "google": _google, "ollama": _ollama}[call.dialect](
-        call, answer
-    )
+    forms = {"openai": _openai, "responses": _responses, "anthropic": _anthropic, "google": _google}
+    return {**forms, "bedrock": _bedrock, "ollama": _ollama}[call.dialect](call, answer)
 
 
 def _values(call, values):
@@ -167,6 +180,74 @@ def _openai(call, answer):
         "choices": [choice],
         "usage": usage,
     }
+
+
+def _responses(call, answer):
+    part = {"type": "output_text", "text": answer.text, "annotations": []}
+    if answer.logprobs and "message.output_text.logprobs" in call.body.get("include", ()):
+        part["logprobs"] = _logprobs(answer)
+    output = [{"type": "reasoning", "id": "rs_1", "summary": []}] if answer.thinking else []
+    if answer.text is not None:
+        output.append(
+            {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
+        )
+    output += [
+        {"type": "function_call", "call_id": f"call_{n}", "name": name, "arguments": json.dumps(given)}
+        for n, (name, given) in enumerate(answer.tool_calls)
+    ]
+    reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(answer.finish)
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
+        "error": None,
+        "output": output,
+        "usage": {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens},
+    }
+
+
+def _bedrock(call, answer):
+    blocks = [{"reasoningContent": {"reasoningText": {"text": answer.thinking}}}] if answer.thinking else []
+    if answer.text is not None:
+        blocks.append({"text": answer.text})
+    blocks += [
+        {"toolUse": {"toolUseId": f"tooluse_{n}", "name": name, "input": given}}
+        for n, (name, given) in enumerate(answer.tool_calls)
+    ]
+    reasons = {"stop": "end_turn", "length": "max_tokens", "refusal": "content_filtered"}
+    return {
+        "output": {"message": {"role": "assistant", "content": blocks}},
+        "stopReason": reasons.get(answer.finish, answer.finish),
+        "usage": {"inputTokens": answer.input_tokens, "outputTokens": answer.output_tokens},
+        "metrics": {"latencyMs": 1},
+    }
+
+
+def as_events(message):
+    """One of Anthropic's messages as the stream that spells it out."""
+    usage = message["usage"]
+    start = {**message, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+    events = [{"type": "message_start", "message": start}, {"type": "ping"}]
+    for index, block in enumerate(message["content"]):
+        field, delta, name = {
+            "text": ("text", "text_delta", "text"),
+            "thinking": ("thinking", "thinking_delta", "thinking"),
+            "tool_use": ("input", "input_json_delta", "partial_json"),
+        }[block["type"]]
+        whole, empty = (json.dumps(block[field]), {}) if field == "input" else (block[field], "")
+        events.append(
+            {"type": "content_block_start", "index": index, "content_block": {**block, field: empty}}
+        )
+        for piece in (whole[:2], whole[2:]):
+            events.append(
+                {"type": "content_block_delta", "index": index, "delta": {"type": delta, name: piece}}
+            )
+        events.append({"type": "content_block_stop", "index": index})
+    ending = {"stop_reason": message["stop_reason"], "stop_details": message["stop_details"]}
+    written = {"input_tokens": None, "output_tokens": usage["output_tokens"]}
+    events += [{"type": "message_delta", "delta": ending, "usage": written}, {"type": "message_stop"}]
+    return "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
 
 
 def _anthropic(call, answer):
@@ -226,6 +307,8 @@ def _ollama(call, answer):
 def error(call, status, message, code):
     if call.dialect == "ollama":
         return {"error": message}
+    if call.dialect == "bedrock":
+        return {"message": message}
     if call.dialect == "anthropic":
         return {"type": "error", "error": {"type": code or "api_error", "message": message}}
     if call.dialect == "google":

@@ -182,7 +182,7 @@ class Engine:
         lane = self._lanes[id(model)]
         if self.plan:
             self.plan.show(model, request, side, about)
-        key = call_key(lane.identity, request, repeat, side)
+        key = call_key(lane.identity + lane.revisions.get(request.task, ""), request, repeat, side)
         while twin := self._in_flight.get(key):
             await twin.wait()
         call = _Call(lane, request, read, repeat, side, other_sides, usage or Usage(), key)

@@ -50,6 +50,7 @@ class Lane:
         self.in_process = isinstance(model, RunsInProcess) and model.in_process
         self.health = Health()
         self._remote = model if isinstance(model, RemoteModel) else None
+        self.revisions = self._remote.revisions if self._remote else {}
         self._timeout = settings.timeout or (None if self.in_process else DEFAULT_TIMEOUT)
         self._meter = meter
         self._halt = halt

@@ -7,14 +7,12 @@ from typing import Any
 
 from bakeoff.compat.judgebench._own_judge import RECORD, OwnJudge
 from bakeoff.compat.judgebench.file_operations import read_jsonl, write_to_jsonl
-from bakeoff.compat.judgebench.judges import BuiltIn, Judge, get_judge_from_judge_name_and_model
+from bakeoff.compat.judgebench.judges import BuiltIn, Json, Judge, get_judge_from_judge_name_and_model
 from bakeoff.core import BakeoffError, InputError, Row
 from bakeoff.formats.judgebench import write_games
 from bakeoff.jobs.audit.job import aaudit
 from bakeoff.jobs.compare.job import acompare
 from bakeoff.runs.result import Result
-
-Json = dict[str, Any]
 
 _TEXTS = ("question", "response_A", "response_B")
 
@@ -79,11 +77,18 @@ def _is_whole(pair: Json, name: str, games: int) -> bool:
 
 
 async def _judged(pairs: Sequence[Json], judge: Judge, model: str, both: bool, options: Json) -> Result:
-    if isinstance(judge, BuiltIn) and type(judge).get_judgment is BuiltIn.get_judgment:
-        options = {**options, "judge": judge.bakeoff_name, "protocol": judge.protocol}
-        options["trust_remote_code"] |= judge.trust_remote_code
-    else:
-        options = {**options, **dict.fromkeys(("judge", "protocol"), OwnJudge(judge, model))}
+    if not isinstance(judge, BuiltIn) or type(judge).get_judgment is not BuiltIn.get_judgment:
+        own = OwnJudge(judge, model)
+        return await _run(pairs, both, {**options, "judge": own, "protocol": own})
+    options = {**options, "judge": judge.bakeoff_name, "protocol": judge.protocol}
+    options["trust_remote_code"] |= judge.trust_remote_code
+    result = await _run(pairs, both, {**options, "judge_temperature": judge.temperature})
+    if result.run.stop and judge.drop_temperature(result.run.stop.message):
+        return await _run(pairs, both, options)
+    return result
+
+
+async def _run(pairs: Sequence[Json], both: bool, options: Json) -> Result:
     rows = [
         {key: pair[key] for key in ("pair_id", "source", "label", *_TEXTS) if key in pair} for pair in pairs
     ]

@@ -1,8 +1,9 @@
+import warnings
 from typing import Any, ClassVar
 
 from bakeoff.compat._shared import engine_for
 from bakeoff.compat.judgebench.models import bakeoff_name
-from bakeoff.core import Case, InputError, Response
+from bakeoff.core import BakeoffError, Case, InputError, Response
 from bakeoff.formats.judgebench import write_games
 from bakeoff.judges.metrics.choice import load_object
 from bakeoff.judges.protocols import get_protocol
@@ -24,11 +25,13 @@ __all__ = [
     "get_judge_from_judge_name_and_model",
 ]
 
+Json = dict[str, Any]
+
 
 class Judge:
     """A subclass may set `bakeoff_version`, which lets later runs reuse its judgments."""
 
-    async def get_judgment(self, question: str, answer_A: str, answer_B: str) -> dict[str, Any]:
+    async def get_judgment(self, question: str, answer_A: str, answer_B: str) -> Json:
         """`decision` (`A>B`, `B>A`, `A=B` or None) and `judgment`."""
         raise NotImplementedError
 
@@ -39,15 +42,35 @@ class BuiltIn(Judge):
     def __init__(self, model_name: str, *, trust_remote_code: bool = False) -> None:
         self.model_name = model_name
         self.trust_remote_code = trust_remote_code
+        self.temperature: float | None = None if self.protocol == "reward_model" else 0
+
+    def drop_temperature(self, complaint: str) -> bool:
+        """Whether that is what stopped the judge. JudgeBench sends 0, which many of today's models refuse."""
+        if self.temperature is None or "temperature" not in complaint.lower():
+            return False
+        warnings.warn(f"{self.model_name} refuses temperature 0, so it is asked without.", stacklevel=2)
+        self.temperature = None
+        return True
 
     @property
     def bakeoff_name(self) -> str:
         in_process = self.protocol == "reward_model" and not is_model_name(self.model_name)
         return f"hf:{self.model_name}" if in_process else bakeoff_name(self.model_name)
 
-    async def get_judgment(self, question: str, answer_A: str, answer_B: str) -> dict[str, Any]:
+    async def get_judgment(self, question: str, answer_A: str, answer_B: str) -> Json:
+        was_sent = self.temperature
+        try:
+            return await self._judgment(question, answer_A, answer_B)
+        except BakeoffError as error:
+            if not self.drop_temperature(str(error)) and was_sent == self.temperature:
+                raise
+        return await self._judgment(question, answer_A, answer_B)
+
+    async def _judgment(self, question: str, answer_A: str, answer_B: str) -> Json:
         model = resolve(self.bakeoff_name, trust_remote_code=self.trust_remote_code)
-        judge = judging.Judge(model.name, Asker(model), get_protocol(self.protocol, None, model.name))
+        judge = judging.Judge(
+            model.name, Asker(model, self.temperature), get_protocol(self.protocol, None, model.name)
+        )
         async with engine_for([model]) as engine:
             a, b = Response(answer_A), Response(answer_B)
             judgment = await judge.once(engine, Case("", question), a, b, swapped=False)

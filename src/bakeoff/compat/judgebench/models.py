@@ -7,9 +7,10 @@ from bakeoff.compat._shared import engine_for, google_model, refuse, succeeded
 from bakeoff.core import Message
 from bakeoff.models import Request, is_model_name, resolve
 from bakeoff.models.base import Task
-from bakeoff.models.providers.endpoint import setting
 
 __all__ = ["ChatAPI", "get_chat_api_from_model"]
+
+_ON_TOGETHER = "meta-llama/Meta-Llama-3.1-405B-Instruct"
 
 
 def bakeoff_name(model: str) -> str:
@@ -22,11 +23,7 @@ def bakeoff_name(model: str) -> str:
         return f"anthropic:{model}"
     if model.startswith("gemini"):
         return google_model(model)
-    return (
-        f"together:{model}"
-        if model.startswith("meta-llama/") and setting("TOGETHER_API_KEY")
-        else f"vllm:{model}"
-    )
+    return f"together:{model}-turbo" if model == _ON_TOGETHER else f"vllm:{model}"
 
 
 class ChatAPI:

@@ -1,8 +1,8 @@
 from typing import Any
 
 from bakeoff.core import Case, InputError
+from bakeoff.judges.material import FIRST_NAMES, SECOND_NAMES, pair_values
 from bakeoff.judges.pairwise import Pair
-from bakeoff.judges.prompted import FIRST_NAMES, SECOND_NAMES, pair_values
 from bakeoff.judges.templates import builtin_template
 
 __all__ = ["render_template"]
@@ -31,7 +31,8 @@ def render_template(name: str, **values: Any) -> str:
 
     case = Case("", value("prompt", "question", "instruction", "input"))
     pair = Pair(case, value(*FIRST_NAMES), value(*SECOND_NAMES), values.get("rubric"))
-    system, user = builtin_template(_TEMPLATES[name]).render(pair_values(pair))
+    template = builtin_template(_TEMPLATES[name])
+    system, user = template.render(pair_values(pair, template))
     if name.startswith("arena_hard"):
         return (system or "") if name.endswith("_system") else user
     return f"{system}\n\n{user}" if system else user

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, ClassVar
@@ -41,6 +41,8 @@ class RemoteModel(ABC):
     tasks: frozenset[Task] = frozenset({"chat"})
     concurrency = 16
     gives_probabilities = False
+    revisions: ClassVar[Mapping[Task, str]] = {}
+    """For a task that was once sent wrongly, words for its calls' keys, so that those replies are not reused."""
 
     def __init__(self, spec: ModelSpec) -> None:
         self.name = str(spec)

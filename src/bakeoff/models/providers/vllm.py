@@ -1,6 +1,8 @@
 """`vllm:`, the user's own vLLM server: chat, raw completions, embeddings and reward models."""
 
 import re
+from collections.abc import Mapping
+from typing import ClassVar
 
 from bakeoff.models.base import Request, Task
 from bakeoff.models.providers import openai_wire
@@ -15,6 +17,7 @@ _BEGINS_WITH_BOS = re.compile(r"<(s|bos|[|｜](begin.of.(text|sentence)|startoft
 class VllmModel(OpenAICompatible):
     service = Service("http://localhost:8000/v1", ("VLLM_API_KEY",), self_hosted=True, needs_key=False)
     tasks: frozenset[Task] = frozenset({"chat", "complete", "embed", "score"})
+    revisions: ClassVar[Mapping[Task, str]] = {"complete": " with a BOS token"}
 
     def _body(self, request: Request) -> Body:
         if request.task == "score":
