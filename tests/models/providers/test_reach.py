@@ -159,12 +159,13 @@ def test_an_azure_deployment_that_has_only_the_responses_api(server):
 
 @pytest.fixture
 def azure_login(monkeypatch):
-    """A stand-in for Azure's command, which is the only place that the SDK may look. Its tokens soon expire."""
+    """A stand-in for Azure's command, the only place that the SDK may look. Its tokens soon expire."""
     pytest.importorskip("azure.identity")
     command = Path("az").absolute()
     command.write_text(
         '#!/bin/sh\necho "$@" >> "$0.log"\n'
-        'echo "{\\"accessToken\\": \\"entra-token-$(($(wc -l < "$0.log")))\\", \\"expires_on\\": $(($(date +%s) + 60))}"\n'
+        'echo "{\\"accessToken\\": \\"entra-token-$(($(wc -l < "$0.log")))\\", '
+        '\\"expires_on\\": $(($(date +%s) + 60))}"\n'
     )
     command.chmod(0o755)
     monkeypatch.setenv("PATH", f"{command.parent}{os.pathsep}{os.environ['PATH']}")

@@ -42,7 +42,7 @@ class RemoteModel(ABC):
     concurrency = 16
     gives_probabilities = False
     revisions: ClassVar[Mapping[Task, str]] = {}
-    """For a task that was once sent wrongly, words for its calls' keys, so that those replies are not reused."""
+    """Words added to the keys of a task whose wire form was corrected, so that old replies are not reused."""
 
     def __init__(self, spec: ModelSpec) -> None:
         self.name = str(spec)
