@@ -67,7 +67,18 @@ class FirstRequest:
 
 
 @dataclass(frozen=True, slots=True)
+class ColumnReading:
+    """How one column was read."""
+
+    column: str
+    read_as: str
+    example: str
+    """The start of its first cell."""
+
+
+@dataclass(frozen=True, slots=True)
 class DryRun(Forecast):
     models: tuple[ModelForecast, ...]
     assumed_reply_tokens: int
     first_requests: tuple[FirstRequest, ...] = ()
+    columns: tuple[ColumnReading, ...] = ()

@@ -8,7 +8,7 @@ from bakeoff.formats.messages import message_record, messages_of
 from bakeoff.formats.opening import Data, open_table
 from bakeoff.formats.shapes import Shape, Sources, open_tables
 from bakeoff.formats.source import Record
-from bakeoff.formats.table import ColumnReading, Entry, Table
+from bakeoff.formats.table import Entry, Table
 from bakeoff.formats.values import CellError, id_key
 from bakeoff.formats.writing import case_record, replacing, with_results, write_records
 
@@ -16,7 +16,6 @@ __all__ = [
     "UPLOAD_BYTES",
     "Battle",
     "CellError",
-    "ColumnReading",
     "Data",
     "Entry",
     "Record",

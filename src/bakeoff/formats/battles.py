@@ -1,6 +1,6 @@
 """Tables in which each row is a game between two systems that it names, as an arena's are."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from bakeoff.core import Case, InputError
@@ -23,12 +23,12 @@ def holds_battles(table: Table) -> bool:
     return bool(_naming_columns(table) and (table.column("label") or table.column("response_a")))
 
 
-def battles(table: Table, limit: int | None = None) -> Iterator[Battle]:
+def battles(table: Table, require: Collection[str] = (), limit: int | None = None) -> Iterator[Battle]:
     columns = _naming_columns(table)
     for column in columns:
         table.keep_as_field(column)
     responses = {side: f"response_{side}" for side in "ab" if table.column(f"response_{side}")}
-    for entry in table.entries(responses, require=(), limit=limit):
+    for entry in table.entries(responses, require=require, limit=limit):
         names = [id_key(as_text(entry.case.fields[column]) or "") for column in columns]
         for column, name in zip(columns, names, strict=True):
             if not name:

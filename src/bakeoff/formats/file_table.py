@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core import InputError
+from bakeoff.core.spending import ColumnReading
 from bakeoff.core.text import shorten
 from bakeoff.formats.columns import Columns, normalised
 from bakeoff.formats.fitting import fits
@@ -14,7 +15,7 @@ from bakeoff.formats.plan import Plan, Planner
 from bakeoff.formats.row_reader import RowReader
 from bakeoff.formats.sides import has_own_context
 from bakeoff.formats.source import Notes, Record, Source, excerpt, listing
-from bakeoff.formats.table import ColumnReading, Entry, Table
+from bakeoff.formats.table import Entry, Table
 from bakeoff.formats.values import CellError, as_text, id_key, is_blank, json_text, plain
 from bakeoff.formats.where import Condition, values_in
 

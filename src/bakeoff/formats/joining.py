@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bakeoff.core import Case, InputError, Response
+from bakeoff.core.spending import ColumnReading
 from bakeoff.core.text import count
 from bakeoff.formats.columns import FIELDS, normalised
 from bakeoff.formats.matching import Answer, Matching, match
@@ -14,7 +15,7 @@ from bakeoff.formats.required import with_required
 from bakeoff.formats.responses import steps_of
 from bakeoff.formats.shelf import Shelf
 from bakeoff.formats.source import Notes, excerpt, listing
-from bakeoff.formats.table import ColumnReading, Entry, Table
+from bakeoff.formats.table import Entry, Table
 from bakeoff.formats.values import as_text, id_key
 
 _RESPONSE = {"response": "response"}
@@ -47,6 +48,7 @@ class JoinedTable(Table):
     def __init__(self, parts: Sequence[Part], aliases: Mapping[str, str], notes: Notes) -> None:
         """`aliases` are other names for the systems, such as `response_a`."""
         self.systems = tuple(dict.fromkeys(system for part in parts for system in part.systems.values()))
+        self.sides_by_row_order = len(parts) == 1
         self._parts = parts
         self._aliases = aliases
         self._naming = {part.table.system_column for part in parts}

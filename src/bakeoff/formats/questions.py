@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from bakeoff.core import Case, InputError
+from bakeoff.core.spending import ColumnReading
 from bakeoff.core.text import count
 from bakeoff.formats.file_table import FileTable
 from bakeoff.formats.matching import user_turns
@@ -12,7 +13,7 @@ from bakeoff.formats.required import with_required
 from bakeoff.formats.row_reader import with_transcripts
 from bakeoff.formats.shelf import Shelf
 from bakeoff.formats.source import excerpt, listing
-from bakeoff.formats.table import ColumnReading, Entry, Table
+from bakeoff.formats.table import Entry, Table
 from bakeoff.formats.values import id_key
 
 _OF_QUESTIONS = ("prompt", "reference", "context", "choices", "turns", "image", "tags", "group")

@@ -8,6 +8,7 @@ from heapq import nsmallest
 from itertools import islice
 
 from bakeoff.core import Case
+from bakeoff.core.spending import ColumnReading
 from bakeoff.formats.columns import normalised
 from bakeoff.formats.source import Notes, listing
 
@@ -21,21 +22,13 @@ class Entry:
     """As the file gives it. A case with none is known by its position, which must not pass for an id."""
 
 
-@dataclass(frozen=True, slots=True)
-class ColumnReading:
-    """How one column was read."""
-
-    column: str
-    read_as: str
-    example: str
-    """The start of its first cell."""
-
-
 class Table(ABC):
     """Made by `open_table` or `open_tables`. Rows are streamed, and can be read more than once."""
 
     systems: tuple[str, ...] = ()
     """The columns of responses that a join made, one for each system."""
+    sides_by_row_order = False
+    """One file holds them all, so only the order of its rows says which comes first."""
 
     def __init__(self, name: str, header: tuple[str, ...], notes: Notes) -> None:
         self.name = name

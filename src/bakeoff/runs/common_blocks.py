@@ -102,6 +102,7 @@ def dry_run(run: Run, plan: DryRun) -> list[Block]:
         "a reasoning model writes many more. The upper figures add calls that depend on earlier replies."
     )
     columns = ("Model", "Calls", "Tokens in", "Tokens out", "Price")
+    readings: list[list[Cell]] = [[each.column, each.read_as, each.example] for each in plan.columns]
     return [
         Headline(
             f"Dry run: {count(run.cases, 'case')} need {_calls(plan)} new calls.",
@@ -109,6 +110,7 @@ def dry_run(run: Run, plan: DryRun) -> list[Block]:
         ),
         *(Note(text, warning=True) for text in run.details.warnings),
         *([Table("Estimate", columns, rows, caption)] if rows else []),
+        *([Table("Columns", ("Column", "Read as", "First cell"), readings)] if readings else []),
         *map(Note, run.details.notes),
         *map(_first_request, plan.first_requests),
     ]

@@ -17,6 +17,7 @@ from bakeoff.display.plain import dollars
 from bakeoff.display.progress import ProgressBar
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import for_each
+from bakeoff.formats import Table
 from bakeoff.models import Model
 from bakeoff.runs.options import JobOptions, engine_settings
 from bakeoff.runs.origin import Digests, git_state
@@ -108,8 +109,10 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(run: Run, models: Iterable[Model], options: JobOptions) -> AsyncIterator[Session]:
-    """Afterwards `session.run` is the finished run. A dry run stores nothing."""
+async def open_session(
+    run: Run, models: Iterable[Model], options: JobOptions, tables: Iterable[Table] = ()
+) -> AsyncIterator[Session]:
+    """Afterwards `session.run` is the finished run. A dry run stores nothing, and shows `tables`' columns."""
     settings = engine_settings(options)
     run = _with_names(_with_sampling(run, options), options)
     run = replace(run, details=replace(run.details, origin=Origin(*git_state())))
@@ -122,6 +125,7 @@ async def open_session(run: Run, models: Iterable[Model], options: JobOptions) -
                 try:
                     yield session
                     session.end(engine.halt.reason)
+                    session.run = _with_columns(session.run, tables)
                 except BaseException as error:
                     with suppress(WorkspaceError):
                         session.end(INTERRUPTED)
@@ -130,6 +134,13 @@ async def open_session(run: Run, models: Iterable[Model], options: JobOptions) -
                     raise
                 finally:
                     saver.cancel()
+
+
+def _with_columns(run: Run, tables: Iterable[Table]) -> Run:
+    if run.dry_run is None:
+        return run
+    readings = dict.fromkeys(reading for table in tables for reading in table.readings())
+    return replace(run, dry_run=replace(run.dry_run, columns=tuple(readings)))
 
 
 def _with_names(run: Run, options: JobOptions) -> Run:

@@ -11,7 +11,13 @@ if TYPE_CHECKING:
 
 @job_command
 def command(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")],
+    data: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DATA...",
+            help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx: one table, or A's answers and then B's.",
+        ),
+    ],
     judge: shared.Judges = None,
     a: Annotated[str | None, flag("The baseline. Default: response_a.", "COLUMN|MODEL", "--a")] = None,
     b: Annotated[str | None, flag("The candidate. Default: response_b.", "COLUMN|MODEL", "--b")] = None,

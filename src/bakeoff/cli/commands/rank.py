@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 @job_command
 def command(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A table of prompts.")],
+    data: Annotated[
+        list[str],
+        typer.Argument(metavar="DATA...", help="One table, a file for each system, or an arena's battles."),
+    ],
     system: Annotated[list[str] | None, flag("A system to rank; repeat it for each.", "COLUMN|MODEL")] = None,
     judge: shared.Judges = None,
     protocol: shared.Protocols = None,

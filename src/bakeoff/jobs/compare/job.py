@@ -1,14 +1,15 @@
 """`compare`: get both responses for each case, and put them to the judge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
 from bakeoff.analysis.gate import GateRules, parse_gates
 from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import BakeoffError, Case, InputError, Judgment, Row, WorkspaceError
+from bakeoff.core.text import count
 from bakeoff.engine import Engine
-from bakeoff.formats import Data, Table
+from bakeoff.formats import Sources, Table
 from bakeoff.jobs.compare.drawing import Drawing
 from bakeoff.jobs.compare.gates import check_gates
 from bakeoff.jobs.compare.result import CompareResult
@@ -29,7 +30,7 @@ from bakeoff.runs.tables import table_for
 
 
 async def acompare(
-    data: Data,
+    data: Sources,
     *,
     judge: Judges = None,
     a: ModelLike | None = None,
@@ -51,7 +52,7 @@ async def acompare(
     """Find out whether B, the candidate, is better than A, the baseline.
 
     Args:
-        data: A table's path, dicts, or a DataFrame.
+        data: A table's path, dicts, or a DataFrame; or a list of two, with A's answers and then B's.
         judge: A model's name or a function; several vote as a panel. By default the embedded judge,
             which needs a `reference` column.
         a: A column of responses, or a model or function to write them. By default `response_a`.
@@ -78,7 +79,7 @@ async def acompare(
     gates = parse_gates(gate)
     if stop_early and options.get("batch"):
         raise InputError("--stop-early needs each verdict as it comes, so it cannot go with --batch.")
-    table = table_for(data, options)
+    table = table_for(data, options, named=[a, b])
     systems = _systems(table, a, b, prompt_a, prompt_b, options)
     setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
     check_gates(gates, setup.criteria, stop_early=stop_early)
@@ -92,9 +93,11 @@ async def acompare(
             stop_early=stop_early,
             labels_random=labels_random,
         )
+        if gates and table.sides_by_row_order and a is None and b is None:
+            details = replace(details, warnings=(*details.warnings, _sides_warning(systems)))
         run = new_run("compare", table.name, len(cases), setup.signature(rounds), details)
         setup.announce(rounds)
-        async with open_session(run, setup.models + explainer.models, options) as session:
+        async with open_session(run, setup.models + explainer.models, options, [table]) as session:
             fix_quotes(session, setup.judges_of_all_criteria)
             comparison = _Comparison(session.engine, setup, rounds)
             if stop_early and not session.engine.plan:
@@ -127,6 +130,12 @@ def _systems(
             spec = other
             if spec is None:
                 raise InputError("A prompt template needs a model to send it to. Add --a MODEL.")
+        if spec is None and not column and table.systems:
+            raise InputError(
+                f"{table.name} has answers from {count(len(table.systems), 'system')}: "
+                f"{', '.join(table.systems)}. Name the two to compare with --a and --b, "
+                "or rate them all with `bakeoff rank`."
+            )
         if spec is None and not column:
             raise InputError(
                 f"{table.name} has no `response_{side}` column; it has: {', '.join(table.header)}. "
@@ -137,6 +146,13 @@ def _systems(
             f"response_{side}" if spec is None else spec, table, options, f"--{side}", prompt
         )
     return systems
+
+
+def _sides_warning(systems: Mapping[str, System]) -> str:
+    return (
+        f"{systems['a'].name} is the baseline only because its rows come first. "
+        "For a gate, name the sides with --a and --b."
+    )
 
 
 async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judge]) -> None:

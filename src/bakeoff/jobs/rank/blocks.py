@@ -8,6 +8,9 @@ from bakeoff.jobs.rank.summary import RankedSystem, RankFigures
 from bakeoff.runs import common_blocks
 from bakeoff.runs.short_names import short_name
 
+_MOST_IN_A_TERMINAL = 10
+"""With more systems, a terminal is too narrow for the table of head-to-head rates."""
+
 
 def cautions(figures: RankFigures) -> list[str]:
     found = [f"{x.name} has no judged game, so it has no rating." for x in figures.systems if not x.rating]
@@ -30,7 +33,7 @@ def blocks(run: Run, figures: RankFigures, complete: bool) -> list[Block]:
 def _headline(run: Run, figures: RankFigures, complete: bool) -> Headline:
     top = [short_name(each.name, run.details.systems) for each in figures.systems if each.tier == 1]
     detail = f"From {count(figures.judged, 'judged game')} on {count(run.cases, 'case')}."
-    if figures.cases_a_pairing < run.cases:
+    if 0 < figures.cases_a_pairing < run.cases:
         detail += f" Each pairing was judged on a sample of {figures.cases_a_pairing:,}."
     so_far = "" if complete else "So far, "
     if len(top) > 1:
@@ -81,4 +84,5 @@ def _matrix(run: Run, figures: RankFigures) -> Table:
         [f"{place}. {row}", *(cell(row, column) for column in order)] for place, row in enumerate(order, 1)
     ]
     columns = ("System", *(f"against {place}" for place in range(1, len(order) + 1)))
-    return Table("Head to head", columns, rows, "The row's win rate, with its 95% interval.")
+    brief = 0 if len(order) > _MOST_IN_A_TERMINAL else None
+    return Table("Head to head", columns, rows, "The row's win rate, with its 95% interval.", brief=brief)

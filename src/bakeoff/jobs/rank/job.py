@@ -1,17 +1,16 @@
 """`rank`: judge the systems in pairs, case by case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import comb
 from typing import Unpack
 
-from bakeoff.analysis.outcomes import judges_scores, panel_score
-from bakeoff.core import Case, Failure, InputError, Judgment, Row
-from bakeoff.core.judgment import score_and_failure
-from bakeoff.engine import Engine
+from bakeoff.core import Case, InputError, Row
 from bakeoff.engine.streaming import together
-from bakeoff.formats import Data, Table
-from bakeoff.jobs.rank.facts import Game, RankFacts, subject_of
+from bakeoff.formats import Sources, Table
+from bakeoff.jobs.rank.arena import is_arena, rank_battles
+from bakeoff.jobs.rank.facts import RankFacts
+from bakeoff.jobs.rank.game import Games
 from bakeoff.jobs.rank.result import RankResult
 from bakeoff.jobs.rank.schedule import Schedule
 from bakeoff.judges.templates import TemplateSource
@@ -21,7 +20,7 @@ from bakeoff.runs.lists import as_list, distinct
 from bakeoff.runs.options import JobOptions, checked
 from bakeoff.runs.pairwise.audits import fix_quotes
 from bakeoff.runs.pairwise.judge_choice import Criteria, JudgeChoice, Judges, Protocols
-from bakeoff.runs.pairwise.judging import Repeats, checked_repeats, judge_by_all
+from bakeoff.runs.pairwise.judging import checked_repeats
 from bakeoff.runs.pairwise.setup import PairwiseSetup
 from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
@@ -30,9 +29,9 @@ from bakeoff.runs.tables import table_for
 
 
 async def arank(
-    data: Data,
+    data: Sources,
     *,
-    system: Sequence[ModelLike],
+    system: Sequence[ModelLike] = (),
     judge: Judges = None,
     protocol: Protocols = None,
     criteria: Criteria = None,
@@ -44,8 +43,10 @@ async def arank(
     """Rate three or more systems against each other.
 
     Args:
-        data: A table's path, dicts, or a DataFrame.
-        system: For each system, a column of responses, or a model or function to write them.
+        data: A table's path, dicts, or a DataFrame; or a list of those, one for each system. A table of
+            battles is rated by its own votes, unless a judge is named.
+        system: For each system, a column of responses, or a model or function to write them. By default
+            every system that the data names.
         pairings: How many pairings to judge on a case, on average. By default all of them up to five
             systems, and two for each system beyond that.
 
@@ -55,9 +56,15 @@ async def arank(
     rounds = checked_repeats(repeats)
     if pairings is not None and pairings < 1:
         raise InputError(f"--pairings {pairings}: give 1 or more.")
-    table = table_for(data, options)
-    systems = _systems(as_list(system), table, options)
-    setup = PairwiseSetup(JudgeChoice(judge, protocol, template, criteria), table, systems, options)
+    named = as_list(system)
+    table = table_for(data, options, named)
+    choice = JudgeChoice(judge, protocol, template, criteria)
+    if is_arena(table, named):
+        if pairings:
+            raise InputError(f"--pairings: each row of {table.name} says who met. Use --sample N for fewer.")
+        return RankResult(await rank_battles(table, named, choice, rounds, options))
+    systems = _systems(named, table, options)
+    setup = PairwiseSetup(choice, table, systems, options)
     setup.refuse_several_criteria("rank")
 
     with Spool(setup.cases()) as cases:
@@ -65,9 +72,10 @@ async def arank(
         details = replace(setup.details(rounds), cases_per_pairing=schedule.cases_per_pairing)
         run = new_run("rank", table.name, len(cases), setup.signature(rounds), details)
         setup.announce(rounds, comb(len(systems), 2) * schedule.cases_per_pairing / len(cases))
-        async with open_session(run, setup.models, options) as session:
+        async with open_session(run, setup.models, options, [table]) as session:
             fix_quotes(session, setup.judges)
-            await session.each(cases, _Tournament(session.engine, setup, rounds, schedule).row)
+            games = Games(session.engine, setup, rounds, list(systems))
+            await session.each(cases, _Tournament(games, schedule).row)
     return RankResult(session.run)
 
 
@@ -75,9 +83,11 @@ rank = blocking(arank)
 
 
 def _systems(specs: Sequence[ModelLike], table: Table, options: JobOptions) -> dict[str, System]:
+    if not any(isinstance(spec, str) and table.column(spec) in table.systems for spec in specs):
+        specs = [*table.systems, *specs]  # models that are named join the systems in the files
     if len(specs) < 2:
         raise InputError(
-            "Give --system once for each system to rank. "
+            "Give --system once for each system to rank, a file for each, or --system-column. "
             f"The columns of {table.name} are: {', '.join(table.header)}."
         )
     found = [find_system(spec, table, options, "--system") for spec in specs]
@@ -87,34 +97,16 @@ def _systems(specs: Sequence[ModelLike], table: Table, options: JobOptions) -> d
 
 @dataclass(frozen=True)
 class _Tournament:
-    engine: Engine
-    setup: PairwiseSetup
-    repeats: Repeats
+    games: Games
     schedule: Schedule
 
     async def row(self, position: int, case: Case) -> Row[RankFacts]:
-        systems, pairings = self.setup.systems, self.schedule.pairings(position)
+        systems, pairings = self.games.setup.systems, self.schedule.pairings(position)
         names = list(systems)
         playing = {names[system] for pairing in pairings for system in pairing}
         needed = {name: each for name, each in systems.items() if each.column or name in playing}
-        case, failures = await fill_responses(self.engine, needed, case)
+        case, failures = await fill_responses(self.games.engine, needed, case)
         case = case.with_responses({name: case.response(name) for name in names})
-        played = await together(self._game(case, *pairing, failures) for pairing in pairings)
+        played = await together(self.games.play(case, *pairing, failures) for pairing in pairings)
         facts = RankFacts(tags=case.tags, group=case.group_key, games=tuple(game for game, _ in played))
         return Row(position, case, tuple(judgment for _, each in played for judgment in each), facts)
-
-    async def _game(
-        self, case: Case, first: int, second: int, failures: Mapping[str, Failure]
-    ) -> tuple[Game, list[Judgment]]:
-        names = list(self.setup.systems)
-        name_a, name_b = names[first], names[second]
-        a, b = case.response(name_a), case.response(name_b)
-        judgments: list[Judgment] = []
-        if a and b:
-            setup = self.setup
-            judgments = await judge_by_all(setup.judges, self.engine, case, a, b, self.repeats, setup.seed)
-            result = panel_score(judges_scores(judgments))
-        else:
-            result = failures.get(name_a) or failures[name_b]
-        game = Game(*score_and_failure(result), first=first, second=second)
-        return game, [replace(judgment, subject=subject_of(name_a, name_b)) for judgment in judgments]

@@ -31,6 +31,8 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
         return summarise(self.run, self.facts)
 
     def judged_share(self, figures: RankFigures) -> float:
+        if not figures.cases_a_pairing:
+            return figures.judged / self.run.cases
         games = figures.cases_a_pairing * (len(self._names) - 1)
         return 1 - max(each.failed for each in figures.systems) / games
 
@@ -76,6 +78,8 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             for game in facts.games
             if (game.first, game.second) == (first, second)
         }
+        if not (games or self.run.details.cases_per_pairing):
+            raise InputError(f"{self._names[first]} and {self._names[second]} never met.")
         run_id = f"{self.run.id}-{first}-{second}-{len(games)}"
         with Workspace(self.home) as workspace:
             try:
@@ -88,7 +92,7 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
             name=None,
             parent=self.run.id,
             job="compare",
-            cases=self.run.details.cases_per_pairing,
+            cases=self.run.details.cases_per_pairing or len(games),
             details=replace(self.run.details, systems={"a": self._names[first], "b": self._names[second]}),
             spending=Spending(),
         )

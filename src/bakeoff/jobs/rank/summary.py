@@ -43,6 +43,7 @@ class RankFigures:
     failures: dict[str, int]
     failure_examples: dict[str, str]
     cases_a_pairing: int
+    """0 for battles, where the file says who met."""
     head_to_head: list[HeadToHead]
 
 
@@ -58,10 +59,12 @@ def summarise(run: Run, facts: Mapping[int, RankFacts]) -> RankFigures:
             groups[game.first, game.second].append(row.group)
             failures.append(game.failure)
     for pairing in pairings:
-        unreached = run.details.cases_per_pairing - len(outcomes[pairing])
+        unreached = max(run.details.cases_per_pairing - len(outcomes[pairing]), 0)
         outcomes[pairing] += [None] * unreached
         groups[pairing] += [None] * unreached
         failures += [NOT_REACHED] * unreached
+    if not run.details.cases_per_pairing:  # battles, of which each is one game
+        failures += [NOT_REACHED] * (run.cases - len(facts))
 
     rated = {each.system: each for each in _ratings(facts, run.details.seed)}
     best_first = [*rated, *(each for each in range(len(names)) if each not in rated)]
@@ -80,6 +83,7 @@ def summarise(run: Run, facts: Mapping[int, RankFacts]) -> RankFigures:
                 win_rate_a=rate(played, groups[first, second]),
             )
             for (first, second), played in outcomes.items()
+            if played
         ],
     )
 

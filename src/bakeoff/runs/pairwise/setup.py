@@ -106,7 +106,7 @@ class PairwiseSetup:
         """Call it once the cases have been read."""
         kin = family_warnings((judge.model for judge in self.judges), self.systems.values())
         single_order = repeats == 1 and not all(judge.order_free for judge in self.judges)
-        notes = [*self._table.notes, *self._local.notes]
+        notes = [*self._table.notes, *self._unused_columns(), *self._local.notes]
         if self._embedded:
             notes.append(LIMITS)
         if single_order:
@@ -119,6 +119,7 @@ class PairwiseSetup:
             refuses_long_answers=self._refuses_long_answers,
             notes=tuple(notes),
             warnings=(
+                *self._table.warnings,
                 *criteria_warnings(self.criteria),
                 *self._unseen_columns(),
                 *unseen_warnings(self.systems.values(), self._table),
@@ -135,6 +136,12 @@ class PairwiseSetup:
         for place, judge in enumerate(self.judges, 1):
             texts |= judge.setup("Judge" if place == 1 else f"Judge {place}")
         return texts
+
+    def _unused_columns(self) -> list[str]:
+        """A reference or context that reaches no judge has a warning of its own."""
+        used = {"reference", "context", *(name for each in self.criteria for name in each.needs)}
+        used.update(*(judge.parts.uses for judge in self.judges), *(x.uses for x in self.systems.values()))
+        return self._table.unseen_note(used)
 
     def _unseen_columns(self) -> list[str]:
         return [
