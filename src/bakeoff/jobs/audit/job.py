@@ -85,7 +85,7 @@ async def aaudit(
                 "--metric checks ratings of single responses, so it cannot go with --protocol, --criteria, "
                 "--template, --single-game or --probes, which are for pairs."
             )
-        table, *others = open_tables(data, options)
+        table, *others = open_tables(data, options, keep_long=True)
         if others:
             raise InputError("--metric takes one table of rated responses.")
         calls = repeats or _CALLS_A_RATING
@@ -133,7 +133,7 @@ async def _audit_pairs(
         labels, groups = zip(*((case.label, case.group_key) for case in cases), strict=True)
         notes = [*(note for table in tables for note in table.notes), *details.notes]
         notes += _unlabelled([label is not None for label in labels], tables, asking.probes)
-        warnings = [*details.warnings]
+        warnings = [*(warning for table in tables for warning in table.warnings), *details.warnings]
         if asking.a_first and not all(each.order_free for each in judges):
             warnings += _one_sided(labels)
         details = replace(
@@ -150,7 +150,7 @@ async def _audit_pairs(
         seed = options.get("seed", 0)
         probed = positions_to_probe(groups, seed) if asking.probes else set()
 
-        async with open_session(run, [each.model for each in judges], options) as session:
+        async with open_session(run, [each.model for each in judges], options, tables) as session:
             # With A always first, a liking for one slot passes for accuracy, so that is never quoted.
             mark_audited(session, [None if asking.a_first else each for each in judges])
 

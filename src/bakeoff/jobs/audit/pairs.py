@@ -34,16 +34,18 @@ class RecordedJudge:
         return self.model or self.protocol or Path(self.table.name).stem
 
 
-def open_tables(data: Data | Sequence[str | os.PathLike[str]], options: JobOptions) -> list[Table]:
+def open_tables(
+    data: Data | Sequence[str | os.PathLike[str]], options: JobOptions, keep_long: bool = False
+) -> list[Table]:
     several = isinstance(data, list | tuple) and data and all(isinstance(x, str | os.PathLike) for x in data)
     tables = []
     for each in data if several else [data]:  # type: ignore[union-attr]
         if isinstance(each, str) and each.startswith(datasets.PREFIX):
             for path in datasets.split_files(each):
-                tables.append(table_for(path, options))
+                tables.append(table_for(path, options, keep_long=keep_long))
                 tables[-1].name = each
         else:
-            tables.append(table_for(each, options))  # type: ignore[arg-type]
+            tables.append(table_for(each, options, keep_long=keep_long))  # type: ignore[arg-type]
     return tables
 
 

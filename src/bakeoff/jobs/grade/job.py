@@ -95,7 +95,7 @@ async def agrade(
     run = new_run("grade", source, len(plan.sheets), signature, plan.details)
     judges = [asker.model] if plan.for_judge or papers.doubtful else []
     _announce(asker.model, plan.for_judge)
-    async with open_session(run, [*asked, *judges], options) as session:
+    async with open_session(run, [*asked, *judges], options, papers.tables) as session:
         if doubtful := papers.doubtful:
             matches = await confirmed(
                 session.engine, asker, doubtful.key, doubtful.given.entries, doubtful.matches

@@ -108,7 +108,7 @@ async def ascore(
             *(each.model for each in systems.values() if each.model),
             *(each.model for each in askers.values()),
         ]
-        async with open_session(run, models, options) as session:
+        async with open_session(run, models, options, [table]) as session:
             scorer = Scorer(session.engine, systems, metrics, askers, repeats)
 
             async def row(position: int, case: Case) -> Row[ScoreFacts]:

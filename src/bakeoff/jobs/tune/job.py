@@ -105,7 +105,7 @@ async def atune(
         if models:
             lineup.announce(2, _READINGS_IN_A_SEARCH if search else 1)
         run = new_run("tune", table.name, len(cases), signature, details)
-        async with open_session(run, models, options) as session:
+        async with open_session(run, models, options, [table]) as session:
             trials = Trials(session, cases)
             findings = Findings(too_few_labels=True)
             if not parts.is_too_small:

@@ -68,6 +68,7 @@ async def audit_ratings(
             judges=tuple(JudgeRecord(each.name, each.asker.model.name) for each in raters),
             metrics=tuple(_record(each.metric) for each in raters),
             notes=(*table.notes, *left_out),
+            warnings=tuple(table.warnings),
         )
         signature: Signature = {
             "judge": list(dict.fromkeys(each.model for each in details.judges)),
@@ -75,7 +76,7 @@ async def audit_ratings(
             "prompt_hash": {each.name: each.digest for each in details.metrics},
         }
         run = new_run("audit", table.name, len(cases), signature, details)
-        async with open_session(run, [each.asker.model for each in raters], options) as session:
+        async with open_session(run, [each.asker.model for each in raters], options, [table]) as session:
 
             async def rate(rater: _Rater, case: Case) -> list[Judgment]:
                 return await together(rater.rate(session.engine, case, each) for each in range(repeats))
