@@ -111,6 +111,6 @@ def test_an_unknown_run_is_named(arguments):
 def test_help_loads_no_heavy_library():
     program = (
         "import sys, bakeoff.cli.app\n"
-        "print(*{'numpy', 'openai', 'pydantic', 'duckdb', 'jinja2', 'starlette'} & sys.modules.keys())"
+        "print(*{'numpy', 'openai', 'pydantic', 'polars', 'jinja2', 'starlette'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

@@ -190,3 +190,18 @@ def test_judgebench_reads_as_published(shared_data):
     found = list(table.cases({"a": "response_a", "b": "response_b"}, require=("prompt", "label")))
     assert (len(found), found[0].tags, len(found[0].fields["judgments"])) == (350, ("mmlu-pro-law",), 2)
     assert table.notes == []
+
+
+def test_a_parquet_export_of_the_first_release_reads_back():
+    """Its nested and mixed columns have Parquet's own JSON type, with no Arrow schema to say so."""
+    chat, plain = cases(Path(__file__).with_name("first-release.parquet"))
+    assert (chat.prompt_text, chat.fields) == ("User: Hi", {"n": {"k": 1}})
+    assert (plain.prompt, plain.fields) == ("Plain", {"n": "text"})
+
+
+def test_parquet_is_read_whole_across_its_slices():
+    texts = [f"{n}".encode() + b" apples" for n in range(1_000)]
+    pq.write_table(pa.table({"prompt": ["q"] * 1_000, "response": texts, "^.*$": range(1_000)}), "t.parquet")
+    found = cases("t.parquet")
+    assert [case.responses["r"].encode() for case in found] == texts
+    assert [case.fields["^.*$"] for case in found] == list(range(1_000))

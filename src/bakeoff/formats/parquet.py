@@ -1,174 +1,181 @@
-"""Parquet in and out, through DuckDB."""
+"""Parquet in and out, through Polars."""
 
-import glob
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.core import InputError
 from bakeoff.formats import limits
 from bakeoff.formats.in_memory import header_of
+from bakeoff.formats.shelf import Shelf
 from bakeoff.formats.source import Rows, Source
 from bakeoff.formats.values import number
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    import polars as pl
 
 _PIECE_BYTES = 16 * limits.MB
-_FROM = "FROM read_parquet(?, hive_partitioning = false)"
-
-
-def _connect() -> "DuckDBPyConnection":
-    import duckdb
-
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "threads": 1,
-            "memory_limit": f"{limits.PARQUET_MEMORY_BYTES}B",
-            "temp_directory": "",
-            "enable_external_file_cache": False,
-        }
-    )
-    connection.execute("SET enable_progress_bar = false")
-    return connection
-
-
-def _literal(path: Path) -> str:
-    """DuckDB takes a path as a pattern, and a relative one as perhaps a URL."""
-    return glob.escape(str(path.absolute()))
+_FIRST_ROWS = 64
+_MOST_ROWS = 8_192
+_JSON = "arrow.json"
 
 
 @contextmanager
-def _reading(name: str) -> Iterator["DuckDBPyConnection"]:
-    import duckdb
+def _reading(name: str) -> Iterator[None]:
+    from polars.exceptions import PanicException, PolarsError
 
     try:
-        with _connect() as connection:
-            yield connection
-    except (duckdb.Error, RecursionError) as error:
+        yield
+    except (PolarsError, PanicException, OSError, ValueError, OverflowError) as error:
         cause = str(error).partition("\n")[0]
-        if "Out of Memory" in str(error):
-            raise InputError(
-                f"{name} has rows that unpack to more than the limit of "
-                f"{limits.PARQUET_MEMORY_BYTES // limits.MB} MB at once. "
-                "Write it with smaller row groups, or as JSON Lines."
-            ) from None
         raise InputError(f"{name} cannot be read as Parquet ({cause}). Write or download it again.") from None
 
 
 def read_parquet(path: Path, name: str) -> Source:
-    file = [_literal(path)]
-    with _reading(name) as connection:
-        types = [row[1] for row in connection.execute(f"DESCRIBE SELECT * {_FROM}", file).fetchall()]
-        schema = connection.execute("SELECT name, num_children FROM parquet_schema(?)", file).fetchall()
-    header = header_of(_top_level(schema), name)
-    select = ", ".join(_selected(f"#{place}", kind) for place, kind in enumerate(types, 1))
-    json_columns = [column for column, kind in zip(header, types, strict=True) if kind == "JSON"]
+    import polars as pl
+
+    with _reading(name):
+        table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        schema = table.collect_schema()
+        header = header_of(schema, name)
+        table = table.select(_selected(pl.nth(place), kind) for place, kind in enumerate(schema.dtypes()))
+        first = table.head(_FIRST_ROWS).collect()
+        in_json = [
+            column
+            for column, kind, cells in zip(header, schema.dtypes(), first.iter_columns(), strict=True)
+            if _holds_json(kind, cells)
+        ]
 
     def rows() -> Rows:
-        with _reading(name) as connection:
-            result = connection.execute(f"SELECT {select} {_FROM}", file)
-            for row, values in enumerate(iter(result.fetchone, None), 1):
-                cells = dict(zip(header, values, strict=True))
-                for column in json_columns:
-                    cells[column] = _decoded(cells[column])
-                yield row, cells
+        for row, values in enumerate(_values(table, name), 1):
+            cells = dict(zip(header, values, strict=True))
+            yield row, cells | {column: _decoded(cells[column]) for column in in_json}
 
     return Source(header, rows)
 
 
-def _top_level(schema: Sequence[tuple[Any, ...]]) -> Iterator[str]:
-    """The columns' true names: a query would rename the second of `Prompt` and `prompt`."""
-    nested = 0
-    for name, children in schema[1:]:
-        if not nested:
-            yield name
-        nested = max(nested - 1, 0) + (children or 0)
+def _values(table: "pl.LazyFrame", name: str) -> Iterator[tuple[Any, ...]]:
+    """In slices sized by the one before, since a row group can be the whole file."""
+    start, length = 0, _FIRST_ROWS
+    while True:
+        with _reading(name):
+            piece = table.slice(start, length).collect()
+            size = piece.estimated_size()
+            values = piece.rows() if size <= limits.PARQUET_MEMORY_BYTES else None
+        if values is None:
+            raise InputError(
+                f"{name} has rows that unpack to more than the limit of "
+                f"{limits.PARQUET_MEMORY_BYTES // limits.MB} MB at once. Write it as JSON Lines."
+            )
+        yield from values
+        if len(values) < length:
+            return
+        start += length
+        length = max(1, min(4 * length, _MOST_ROWS, int(length * _PIECE_BYTES / (size + 1))))
 
 
-def _selected(column: str, kind: str) -> str:
-    if kind == "FLOAT":
-        return f"{column}::VARCHAR::DOUBLE"  # 0.1, not 0.10000000149
-    if "WITH TIME ZONE" in kind:  # as Python objects these would need pytz
-        return f"{column}::VARCHAR"
-    return column
+def _selected(column: "pl.Expr", kind: "pl.DataType") -> "pl.Expr":
+    import polars as pl
+
+    if kind == pl.Float32:
+        return column.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
+    if isinstance(kind, pl.Datetime) and kind.time_zone:  # as Python objects these would need the zone's data
+        return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%d %H:%M:%S%.f+00")
+    return column.ext.storage() if isinstance(kind, pl.Extension) else column
 
 
-def _decoded(text: str | None) -> Any:
+def _holds_json(kind: "pl.DataType", first_cells: "pl.Series") -> bool:
+    """Polars gives Parquet's own JSON type as plain bytes, unless Arrow wrote the file."""
+    import polars as pl
+
+    if isinstance(kind, pl.Extension):
+        return kind.ext_name() == _JSON
+    return kind == pl.Binary and all(_decoded(cell) is not cell for cell in first_cells.drop_nulls())
+
+
+def _decoded(text: str | bytes | None) -> Any:
     try:
         return text and json.loads(text, parse_float=number, parse_constant=number)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text
 
 
 def write_parquet(header: Sequence[str], rows: Iterable[Sequence[Any]], path: Path) -> None:
-    """Spools the rows as JSON Lines, since a column's type is known only after its last value."""
-    import duckdb
+    """Puts the rows aside first, since a column's type is known only after its last value."""
+    import polars as pl
 
     kinds: list[set[str]] = [set() for _ in header]
-
-    def line(row: Sequence[Any]) -> bytes:
-        for seen, value in zip(kinds, row, strict=True):
-            if value is not None:
-                seen.add(_kind(value))
-        return json.dumps({f"c{place}": value for place, value in enumerate(row)}).encode() + b"\n"
+    shelf: Shelf[list[Sequence[Any]]] = Shelf()
+    places, lengths = [], []
+    for piece in _pieces(rows):
+        for row in piece:
+            for seen, value in zip(kinds, row, strict=True):
+                seen.update([] if value is None else [_kind(value)])
+        places.append(shelf.put(piece))
+        lengths.append(len(piece))
+    types = list(map(_column_type, kinds))
 
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".bakeoff-") as folder:
-        pieces = list(_spool(map(line, rows), Path(folder)))
-        largest = max(piece.stat().st_size for piece in pieces)
-        columns = {f"c{place}": _column_type(seen) for place, seen in enumerate(kinds)}
-        select = ", ".join(f"c{place} AS {_identifier(name)}" for place, name in enumerate(header))
+        files = [Path(folder).absolute() / f"{place}.arrow" for place in places]
         try:
-            with _connect() as connection:
-                # Needed to cut row groups by size. The one thread keeps the order all the same.
-                connection.execute("SET preserve_insertion_order = false")
-                connection.execute(
-                    f"COPY (SELECT {select} FROM read_json($pieces, format = 'newline_delimited', "
-                    f"columns = {columns}, hive_partitioning = false, "
-                    f"maximum_object_size = {max(largest, _PIECE_BYTES) + 1})) "
-                    f"TO $path (FORMAT parquet, ROW_GROUP_SIZE_BYTES {_PIECE_BYTES}, USE_TMP_FILE false)",
-                    {"pieces": list(map(_literal, pieces)), "path": str(path.absolute())},
-                )
-        except duckdb.Error as error:
+            for place, file in zip(places, files, strict=True):
+                piece = shelf.get(place)
+                columns = [
+                    _series(name or " ", [row[at] for row in piece], kind)
+                    for at, (name, kind) in enumerate(zip(header, types, strict=True))
+                ]
+                pl.DataFrame(columns).write_ipc(file)
+            table = pl.scan_ipc(files, glob=False, hive_partitioning=False)
+            table.sink_parquet(path.absolute(), row_group_size=min(lengths[:-1], default=None))
+        except pl.exceptions.PolarsError as error:
             raise OSError(str(error).partition("\n")[0]) from None
 
 
-def _spool(lines: Iterator[bytes], folder: Path) -> Iterator[Path]:
-    """Small files, because DuckDB takes 2,048 rows of one file at a time, however long they are."""
-    for index in count():
-        piece = folder / f"{index:08}.jsonl"
-        size = 0
-        with piece.open("wb") as file:
-            while size < _PIECE_BYTES and (line := next(lines, None)):
-                size += file.write(line)
-        yield piece
-        if size < _PIECE_BYTES:
-            return
+def _pieces(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
+    """At least one, though it be empty."""
+    piece: list[Sequence[Any]] = []
+    size = 0
+    for row in rows:
+        if size >= _PIECE_BYTES:
+            yield piece
+            piece, size = [], 0
+        piece.append(row)
+        size += sum(len(str(value)) + 8 for value in row)
+    yield piece
 
 
 def _kind(value: Any) -> str:
     if isinstance(value, bool):
-        return "BOOLEAN"
+        return "boolean"
     if isinstance(value, int):
-        return "BIGINT" if abs(value) <= 2**53 else "JSON"
+        return "integer" if abs(value) <= 2**53 else "json"
     if isinstance(value, float):
-        return "DOUBLE"
+        return "float"
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "VARCHAR[]"
-    return "VARCHAR" if isinstance(value, str) else "JSON"
+        return "texts"
+    return "text" if isinstance(value, str) else "json"
 
 
 def _column_type(kinds: set[str]) -> str:
-    if kinds == {"BIGINT", "DOUBLE"}:
-        return "DOUBLE"
-    return "JSON" if len(kinds) > 1 else next(iter(kinds), "VARCHAR")
+    if kinds == {"integer", "float"}:
+        return "float"
+    return "json" if len(kinds) > 1 else next(iter(kinds), "text")
 
 
-def _identifier(name: str) -> str:
-    return '"' + (name or " ").replace('"', '""') + '"'
+def _series(name: str, values: list[Any], kind: str) -> "pl.Series":
+    import polars as pl
+
+    if kind == "json":
+        texts = [None if value is None else json.dumps(value, ensure_ascii=False) for value in values]
+        return pl.Series(values=texts, dtype=pl.String).ext.to(pl.Extension(_JSON, pl.String, "")).alias(name)
+    types: dict[str, pl.DataType] = {
+        "boolean": pl.Boolean(),
+        "integer": pl.Int64(),
+        "float": pl.Float64(),
+        "text": pl.String(),
+        "texts": pl.List(pl.String),
+    }
+    return pl.Series(name, values, types[kind])
