@@ -102,10 +102,11 @@ def dry_run(run: Run, plan: DryRun) -> list[Block]:
         "a reasoning model writes many more. The upper figures add calls that depend on earlier replies."
     )
     columns = ("Model", "Calls", "Tokens in", "Tokens out", "Price")
+    verb = "needs" if run.cases == 1 else "need"
     readings: list[list[Cell]] = [[each.column, each.read_as, each.example] for each in plan.columns]
     return [
         Headline(
-            f"Dry run: {count(run.cases, 'case')} need {_calls(plan)} new calls.",
+            f"Dry run: {count(run.cases, 'case')} {verb} {_calls(plan)} new calls.",
             f"{price} {count(run.spending.calls.cached, 'call')} would come from the workspace.",
         ),
         *(Note(text, warning=True) for text in run.details.warnings),

@@ -130,6 +130,8 @@ def _systems(
             spec = other
             if spec is None:
                 raise InputError("A prompt template needs a model to send it to. Add --a MODEL.")
+        if spec is None and not column and other is not None:
+            spec = _lone_answers(table, other)
         if spec is None and not column and table.systems:
             raise InputError(
                 f"{table.name} has answers from {count(len(table.systems), 'system')}: "
@@ -146,6 +148,13 @@ def _systems(
             f"response_{side}" if spec is None else spec, table, options, f"--{side}", prompt
         )
     return systems
+
+
+def _lone_answers(table: Table, rival: ModelLike) -> str | None:
+    """One system's saved answers take the side that was not named."""
+    column = table.column("response")
+    is_rival = isinstance(rival, str) and table.column(rival) == column
+    return None if is_rival else column
 
 
 def _sides_warning(systems: Mapping[str, System]) -> str:
