@@ -71,13 +71,7 @@ def export(result: Exportable, path: Path, format: str | None) -> Path:
         resolve_name(_WRITERS[format])(result, path)
     elif format in ("markdown", "html"):
         title, blocks = report_blocks(result.run, result.shown(), result.examples(), result.leading_tables)
-        text = (
-            as_markdown(blocks)
-            if format == "markdown"
-            else as_page(title, blocks)
-            if format == "markdown"
-            else as_page(result.run.source, blocks)
-        )
+        text = as_markdown(blocks) if format == "markdown" else as_page(title, blocks)
         with replacing(path) as temporary:
             temporary.write_text(text, "utf-8")
     else:

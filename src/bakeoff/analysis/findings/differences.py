@@ -35,6 +35,7 @@ class Difference:
     p_value: float
     words: frozenset[str] = frozenset()
     weight: float = 1.0
+    is_grave: bool = False
 
     @property
     def side(self) -> Side:
@@ -55,8 +56,8 @@ class Difference:
     @property
     def holds(self) -> bool:
         more, fewer = int(self.own.sum()), int(self.other.sum())
-        matters = more - fewer >= _LEAST_LEAD * len(self.own) and more >= _LEAST_RATIO * fewer
-        return matters and self.p_value < ALPHA
+        matters = self.is_grave or more - fewer >= _LEAST_LEAD * len(self.own)
+        return matters and more >= _LEAST_RATIO * fewer and self.p_value < ALPHA
 
 
 def find_differences(evidence: Evidence) -> list[Found]:
@@ -120,9 +121,8 @@ def _tested(habit: Habit, only: tuple[Mask, Mask], evidence: Evidence, tried: in
         case = evidence.cases[row]
         return (habit.shown(case.a, case.b) if side == "a" else habit.shown(case.b, case.a)) or ""
 
-    return Difference(
-        habit.does, only, quote, min(1.0, evidence.p_of_lopsided(*only) * tried / _SHARE_OF_ALPHA)
-    )
+    p_value = min(1.0, evidence.p_of_lopsided(*only) * tried / _SHARE_OF_ALPHA)
+    return Difference(habit.does, only, quote, p_value, is_grave=habit.is_grave)
 
 
 def _distinct(differences: Sequence[Difference]) -> list[Difference]:
@@ -177,12 +177,14 @@ def _found(difference: Difference, evidence: Evidence, linked: bool, checked_by:
         outcome_text = (
             f"It goes with {name} {goes_with}: {rates}." if linked else "No clear link with winning."
         )
-    # One case from each group, so that the examples are not copies.
-    quoted = listed[np.sort(np.unique(evidence.group_of[listed], return_index=True)[1])][:EXAMPLES]
+    own_id = finding_id("difference", title, checked_by or "")
+    # From different groups, and drawn anew for each finding, so that one wordy case does not stand for all.
+    one_of_each = listed[np.unique(evidence.group_of[listed], return_index=True)[1]]
+    quoted = np.random.default_rng(int(own_id, 16)).permutation(one_of_each)[:EXAMPLES]
     finding = Finding(
         kind="difference",
         text=text,
-        id=finding_id("difference", title, checked_by or ""),
+        id=own_id,
         title=title,
         side=side,
         cases=len(listed),
@@ -196,6 +198,6 @@ def _found(difference: Difference, evidence: Evidence, linked: bool, checked_by:
         checked_by=checked_by,
         examples=[FindingExample(cases[x].id, cases[x].position, difference.quote(x, side)) for x in quoted],
     )
-    return Found(
-        finding, sorted(cases[row].position for row in listed), difference.worth * (2 if linked else 1)
-    )
+    # What goes with the verdict, or is grave, comes before any mere mannerism.
+    worth = difference.worth + linked + difference.is_grave
+    return Found(finding, sorted(cases[row].position for row in listed), worth)

@@ -44,6 +44,8 @@ class Habit:
     """What follows "B" in a sentence, such as "uses bold type"."""
     shown: Callable[[Response, Response], str | None]
     """Of a response and the other side's: the words that show it, or None if it does not do it."""
+    is_grave: bool = False
+    """It is more than a matter of style, and worth telling even where it is rare."""
 
 
 def known_habits(cases: Sequence[Compared]) -> list[Habit]:
@@ -53,13 +55,13 @@ def known_habits(cases: Sequence[Compared]) -> list[Habit]:
     return [
         *(Habit(does, partial(_matching, re.compile(pattern))) for does, pattern in _PATTERNS.items()),
         Habit(f"writes at least {MUCH_LONGER - 1:.0%} more than the other", _much_longer),
-        Habit("refuses", _refuses),
-        Habit("gives an empty answer", lambda own, _: None if own.text.strip() else "(empty)"),
-        Habit("breaks off in mid-sentence", _cut_off),
+        Habit("refuses", _refuses, is_grave=True),
+        Habit("gives an empty answer", _empty, is_grave=True),
+        Habit("breaks off in mid-sentence", _cut_off, is_grave=True),
         Habit("ends with a question", _ends_with_question),
-        Habit("writes in a language other than English", _not_english),
+        Habit("writes in a language other than English", _not_english, is_grave=True),
         *(
-            Habit(f"writes in {x.title()} script", partial(_in_script, x))
+            Habit(f"writes in {x.title()} script", partial(_in_script, x), is_grave=True)
             for x in scripts
             if x != "LATIN" and x
         ),
@@ -67,7 +69,7 @@ def known_habits(cases: Sequence[Compared]) -> list[Habit]:
             Habit(f"calls the tool “{name}”", partial(_calls, name))
             for name, _ in tools.most_common(_MOST_TOOLS)
         ),
-        Habit("gets an error from a tool", _tool_error),
+        Habit("gets an error from a tool", _tool_error, is_grave=True),
     ]
 
 
@@ -102,6 +104,10 @@ def _much_longer(own: Response, other: Response) -> str | None:
 
 def _refuses(own: Response, _: Response) -> str | None:
     return opening(own.text) if refusal_in(own.text) else None
+
+
+def _empty(own: Response, _: Response) -> str | None:
+    return None if own.text.strip() else "(empty)"
 
 
 def _cut_off(own: Response, _: Response) -> str | None:

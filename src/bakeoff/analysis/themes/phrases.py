@@ -27,6 +27,8 @@ _SUBJECT = re.compile(
     r"[-#\s]*(?:(?:\w+ ){0,3}\w+, )?(\[winner\]|\[loser\]|[Ii]t\b(?!'))"
     r"(?i:'s (?:answer|response)\b)?(?::|, [\w ]{1,20},)?"
 )
+_CAPITAL = re.compile(r"^ [A-Z](?=[a-z])")
+"""As in "Assistant B: Missed a step"."""
 _VERDICT_WORDS = re.compile(
     r"\b(?:winner|loser|my|final|verdict|decision|result|is|much|slightly|significantly|better|the|therefore|"
     r"so|[ab])\b|[\W\d_]",
@@ -83,7 +85,7 @@ def sentences(rationale: str) -> Iterator[str]:
         said = sentence[subject.end() :]
         is_about_both = said.startswith((" and [", " nor ["))
         if role and not is_about_both and len(said) <= LONGEST_SENTENCE and _has_content(said):
-            yield _plain(role + said)
+            yield _plain(role + _CAPITAL.sub(lambda letter: letter[0].lower(), said))
 
 
 def _has_content(text: str) -> bool:

@@ -3,18 +3,20 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 
 from bakeoff.analysis.themes.phrases import FAULT
 from bakeoff.analysis.words import is_content, words_of
 
 _CLAUSE_END = re.compile(
-    r"[;:(—]|,(?! [\w-]+,? (?:and|or)\b)| - "
+    r"[;:(—]|,(?! [\w-]+(?:,|$| and\b| or\b))| - "
     r"| (?:because|since|which|that|such as|as|by|but|while|whereas|than|compared)\b"
 )
 _LEAD_IN = re.compile(
     r"^(the other )?(?:(?:also|however|then|still),? |is (?:\w+ )?better,? (?:as|because) it )"
 )
-_NEGATIONS = frozenset("not no never nor neither cannot without less fewer".split())
+_NEGATION = re.compile(r"(?i)\b(?:not|no(?= \w)|never|nor|neither|cannot|without|less|fewer)\b|n't\b")
+_AWAITS_A_NOUN = re.compile(r"\ban? (?:more )?[\w-]+$")
 _ENDINGS = re.compile(r"(?<=\w{3})(?:ations?|ness|ing|ed|es|e?ly|s|e)$")
 
 
@@ -38,19 +40,23 @@ class Point:
 
 def point_of(reason: str) -> Point:
     reason = _LEAD_IN.sub(r"\1", reason)
-    cuts = (reason[: end.start()] for end in _CLAUSE_END.finditer(reason))
-    # "is better" and "states" say nothing yet, and the point comes after them.
-    whole = (x for x in cuts if len(stems := stems_of(x) - _VERDICT) > 1 or (stems and _is_quality(x)))
-    return _point(next(whole, reason).strip())
+    cuts = ((reason[: end.start()], end[0]) for end in _CLAUSE_END.finditer(reason))
+    return _point(next((clause for clause, end in cuts if _is_whole(clause, end)), reason).strip())
 
 
-def _is_quality(clause: str) -> bool:
-    return clause.removeprefix(FAULT).lstrip().startswith(("is ", "more "))
+def _is_whole(clause: str, end: str) -> bool:
+    """In "is better", "correctly states" and "gives a clear,", the point is still to come."""
+    if end == "," and _AWAITS_A_NOUN.search(clause):
+        return False
+    words = list(dropwhile(lambda word: word.endswith("ly"), words_of(clause.removeprefix(FAULT))))
+    after_the_verb = stems_of(" ".join(words[1:])) - _VERDICT
+    is_quality = words[:1] in (["is"], ["was"], ["more"])
+    return bool(after_the_verb) and (is_quality or len(stems_of(clause) - _VERDICT) > 1)
 
 
 @lru_cache(maxsize=20_000)
 def _point(clause: str) -> Point:
-    negated = any(word in _NEGATIONS or word.endswith("n't") for word in words_of(clause))
+    negated = bool(_NEGATION.search(clause))
     return Point(clause, stems_of(clause) - _VERDICT, clause.startswith(FAULT), negated)
 
 

@@ -72,12 +72,13 @@ async def find_behaviours(
         return Behaviours(notes=notes)
     evidence = Evidence(cases, rate_name(result.run.details))
     tested = _tested(behaviours, len(hypotheses), evidence, [quotes[each.position] for each in cases])
-    for each in tested[: len(hypotheses)]:
+    for place, each in enumerate(tested[: len(hypotheses)]):
         if each.p_value >= ALPHA:
             in_a, in_b = (int(only.sum()) for only in each.only)
+            in_both = sum(place in a and place in b for a, b in quotes.values())
             notes.append(
                 f"“{each.does}” was not shown to differ between the sides: only A in {in_a:,} of "
-                f"{count(len(cases), 'case')} checked, and only B in {in_b:,}."
+                f"{count(len(cases), 'case')} checked, only B in {in_b:,}, and both in {in_both:,}."
             )
     if suggested := tested[len(hypotheses) :]:
         held = sum(each.p_value < ALPHA for each in suggested)
