@@ -79,7 +79,7 @@ def _written(judgment: Judgment, model: str, swapped: bool) -> dict[str, Any] | 
 
 def is_correct(sides: Sequence[int | None], label: int) -> bool:
     """JudgeBench's metric: more of the orders chose the labelled side than chose the other."""
-    return sum(1 if side == label else -1 if side == -label else 0 for side in sides) > 0
+    return sides.count(label) > (sides.count(-label) if label else 0)
 
 
 def pair_fields(fields: Mapping[str, Any]) -> dict[str, Any]:

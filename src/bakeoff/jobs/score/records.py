@@ -86,7 +86,7 @@ def rubric_items(metric: MetricRecord, details: Details) -> dict[str, RubricItem
 
 def names_used(metrics: Sequence[Metric]) -> set[str]:
     """The parts of a case that the metrics read."""
-    used = {name for each in metrics for name in (each.name, *each.needs, *getattr(each, "uses", ()))}
+    used = {name for each in metrics for name in (each.name, *each.needs, *MetricParts.of(each).uses)}
     return used | {"choices"} if any(isinstance(each, Rubric) for each in metrics) else used
 
 

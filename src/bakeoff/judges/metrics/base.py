@@ -1,7 +1,7 @@
 """What `score` needs from a metric."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -81,6 +81,8 @@ class MetricParts:
 
     parts: tuple[str, ...] = ()
     """The names of its other values, where they are known beforehand."""
+    uses: Sequence[str] = ()
+    """The columns that it reads if they are there."""
     digest: str | None = None
     """Of its prompt, for the run's signature."""
     check: Callable[[Case], None] | None = None
