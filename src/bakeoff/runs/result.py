@@ -171,6 +171,10 @@ class Result(Generic[Facts, Figures]):
             return dict(workspace.runs.facts(self.run.id, self.facts_type))
 
     def rows(self, positions: Iterable[int] | None = None) -> Iterator[Row[Facts]]:
+        return self.stored_rows(positions)
+
+    def stored_rows(self, positions: Iterable[int] | None = None) -> Iterator[Row[Facts]]:
+        """With every criterion, where `rows` shows a comparison on one."""
         with Workspace(self.home) as workspace:
             if positions is None:
                 yield from workspace.runs.rows(self.run.id, self.facts_type)

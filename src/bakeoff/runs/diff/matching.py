@@ -30,7 +30,7 @@ class Matching:
 
 def seen_cases(result: Result) -> list[SeenCase]:
     seen = []
-    for row in result.rows():
+    for row in result.stored_rows():
         case = row.case
         hashes = {system: hash(text) for system, text in case.responses.items()}
         values = result.tracked_values(row.facts)
