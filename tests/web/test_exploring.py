@@ -230,9 +230,11 @@ def test_each_criterion_is_charted_and_labelled_apart(show):
     expect(page.locator(".outcomes b")).to_have_text(["0", "0", "6", "0"])
     page.get_by_role("link", name="Be terse").first.click()
     expect(page.locator(".outcomes b")).to_have_text(["0", "6", "0", "0"])
+    expect(page.locator(".verdict h1")).not_to_contain_text("is better")
     page.get_by_role("link", name="Label", exact=True).click()
+    page.wait_for_load_state()
     expect(page.locator("#asked")).to_contain_text("Be terse")
-    page.keyboard.press("t")
+    page.get_by_role("button", name="Tie").click()
     expect(page.locator("#label-count")).to_have_text("1")
     assert (result.labels.figures(), result.on(1).labels.figures().agreement.value) == (None, 1)
 

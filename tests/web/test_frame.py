@@ -33,6 +33,8 @@ def test_nothing_is_cut_off_or_needs_a_sideways_scroll(show):
         "/",
         f"{run}?open=0",
         f"{run}/label",
+        f"{run}/summary",
+        f"/runs/{after}/summary",
         f"/runs/{after}",
         f"/runs/{after}/history",
         f"/diff/{before}/{after}",

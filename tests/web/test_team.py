@@ -1,11 +1,16 @@
 """Two people labelling at once, each in a browser of their own."""
 
+import os
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from store.sample_workspace import HERE
 from support.scripted import fair, pairs
 
 import bakeoff
@@ -14,6 +19,7 @@ from bakeoff.web import launch
 
 
 def named(page, name):
+    page.wait_for_load_state()
     page.get_by_label("Your name").fill(name)
     page.get_by_label("Your name").press("Enter")
     expect(page.locator("main")).to_contain_text(f"Labelling as {name}")
@@ -111,6 +117,20 @@ def test_skips_are_counted_and_can_be_revisited(show):
     answer(page)
     expect(page.locator("h1")).to_contain_text("You skipped 1 pair,")
     assert (human()["labels"], human()["skipped"]) == (1, 1)
+
+
+def test_labels_of_format_1_count_beside_a_newcomers(show):
+    home = Path(os.environ["BAKEOFF_HOME"])
+    home.mkdir()
+    with closing(sqlite3.connect(home / "bakeoff.db")) as database, database:
+        database.executescript((HERE / "version-1.sql").read_text("utf-8"))
+    page = show("compare-2b7515de", "/label")
+    expect(page.locator(".standing")).to_contain_text("2 · 0 by you")
+    page.keyboard.press("u")
+    expect(page.get_by_role("alert")).to_contain_text("You have no label")
+    page.goto(page.url.replace("/label", "?open=0"))
+    page.locator("#panel").get_by_role("button", name="B", exact=True).click()
+    expect(page.locator("#panel .labels")).to_contain_text(re.compile(r"No name: A\s*You: B"))
 
 
 def test_a_script_labels_through_the_route_with_no_name(show):

@@ -72,7 +72,9 @@ def number_text(value: float) -> str:
     """A small number keeps three significant digits, and a year has no comma."""
     if 0 < abs(value) < 1:
         return f"{value:.3g}"
-    return f"{value:{',' if abs(value) >= 10_000 else ''}.{0 if value == round(value) else 2}f}"
+    comma = "," if abs(value) >= 10_000 else ""
+    decimals = 0 if value == round(value) else 2
+    return f"{value:{comma}.{decimals}f}"
 
 
 def categories(

@@ -45,6 +45,7 @@ class OpenRun:
         self._findings: Facet | None = None
         self._edits: list[Edit] | None = None
         self._blocks: list[Block] = []
+        self._finding_blocks: list[Block] | None = None
 
     @property
     def is_quick(self) -> bool:
@@ -131,9 +132,14 @@ class OpenRun:
         self._blocks = self._blocks or self.result.blocks()
         return self._blocks
 
+    def finding_blocks(self) -> list[Block]:
+        if (blocks := self._finding_blocks) is None:
+            blocks = self._finding_blocks = self.result.finding_blocks()
+        return blocks
+
     def forget_summary(self) -> None:
         self.result.refresh()
-        self._blocks = []
+        self._blocks, self._finding_blocks = [], None
 
     def forget_explanations(self) -> None:
         with self._building:

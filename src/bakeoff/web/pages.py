@@ -22,8 +22,6 @@ from bakeoff.web.selection import Selection
 from bakeoff.web.sidebar import Sidebar
 from bakeoff.web.state import PRELOADED, TEXT_MODES, State
 
-MOST_FINDINGS = 5
-
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
@@ -32,7 +30,9 @@ class Listing:
     positions: list[int]
     listed: int
     fields: Sequence[Field]
-    top: Sequence[Block]
+    verdict: Sequence[Block]
+    figures: Sequence[Block] = ()
+    """The best findings or, where a job has no charts of its own, its main tables."""
     selection: Selection | None = None
     page: int = 1
     pages: int = 1
@@ -67,7 +67,7 @@ def cases(request: Request) -> Response:
         "cases.html",
         opened,
         state,
-        **vars(replace(listing, top=with_root(request, listing.top))),
+        **vars(replace(listing, figures=with_root(request, listing.figures))),
         names={side: side_name(run.details, side) for side in "ab"} if paired else {},
         cases=[renderer.case(each) for each in result.rows(listing.positions)],
         opened=row and renderer.case(row, whole=True),
@@ -89,7 +89,9 @@ def _first_rows(opened: OpenRun, state: State) -> Listing:
     result = opened.result
     first = result.first_positions(state.rows)
     fields = fields_of(result, first, own=isinstance(result, PairResult))
-    return Listing(positions=first, listed=result.run.finished, fields=fields, top=[result.quick_headline()])
+    return Listing(
+        positions=first, listed=result.run.finished, fields=fields, verdict=[result.quick_headline()]
+    )
 
 
 def _explored(opened: OpenRun, state: State) -> Listing:
@@ -102,7 +104,7 @@ def _explored(opened: OpenRun, state: State) -> Listing:
     pages = max(1, ceil(len(order) / state.rows))
     page = min(state.page, pages)
     places = order[(page - 1) * state.rows : page * state.rows]
-    positions = snapshot.positions[places].tolist()
+    positions, blocks = snapshot.positions[places].tolist(), opened.blocks()
     shown = [
         x for name, x in state.functions.items() if x is state.function or state.shows(f"fn:{name}", False)
     ]
@@ -118,19 +120,16 @@ def _explored(opened: OpenRun, state: State) -> Listing:
             for each in shown
             if each.name in selection.functions
         },
-        top=_top(opened.blocks(), result.leading_tables),
+        verdict=[x for x in blocks if isinstance(x, Headline) or (isinstance(x, Note) and x.warning)],
+        figures=[
+            *(_without_quotes(x) for x in opened.finding_blocks() if isinstance(x, Claims)),
+            *[x for x in blocks if isinstance(x, Table)][: result.leading_tables],
+        ],
     )
 
 
-def _top(blocks: Sequence[Block], tables: int) -> list[Block]:
-    """The verdict, warnings and best findings. A job with no charts of its own adds its main tables."""
-    verdict = [x for x in blocks if isinstance(x, Headline) or (isinstance(x, Note) and x.warning)]
-    findings = [
-        replace(x, items=[replace(claim, quotes=()) for claim in x.items[:MOST_FINDINGS]])
-        for x in blocks
-        if isinstance(x, Claims) and x.items
-    ]
-    return [*verdict, *findings[:1], *[x for x in blocks if isinstance(x, Table)][:tables]]
+def _without_quotes(claims: Claims) -> Claims:
+    return replace(claims, items=[replace(claim, quotes=()) for claim in claims.items])
 
 
 def _columns(fields: Iterable[Field], is_comparison: bool) -> dict[str, tuple[str, bool]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
-from typing import Literal, cast
+from math import ceil, floor, inf, log10
+from typing import Literal
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -17,6 +17,7 @@ from bakeoff.runs.diff.result import ChangedTexts
 from bakeoff.runs.history import history as history_of
 from bakeoff.runs.history import list_runs
 from bakeoff.runs.listing import ListedRun, in_order
+from bakeoff.runs.tracking import Tracked
 from bakeoff.web.library import Library
 from bakeoff.web.rendering import library_of, redirect, render, render_run, run_of
 from bakeoff.web.state import State
@@ -24,9 +25,11 @@ from bakeoff.web.text import NO_HIGHLIGHTS, as_diff, as_markdown, as_raw
 
 Order = Literal["date", "name", "result", "cost"]
 
+_ORDERS: dict[str, Order] = {"name": "name", "result": "result", "cost": "cost"}
 _RUNS_A_PAGE = 20
 _CHARTED = 40
 _LONGEST_RESPONSE = 20_000
+_OUTCOMES = {0.0: "B lost", 0.5: "a tie", 1.0: "B won"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +44,18 @@ class RunList:
 
 
 def run_list(library: Library, state: State) -> RunList:
-    every, key = list_runs(library.home), state["sort"].removeprefix("-")
+    every, key = list_runs(library.home), _ORDERS.get(state["sort"].removeprefix("-"), "date")
     found = [each for each in every if each.mentions(state["q"])] if state["q"] else every
-    ordered = in_order(found, cast(Order, key) if key in ("name", "result", "cost") else "date")
+    ordered = in_order(found, key)
     if state["sort"].startswith("-"):
         ordered.reverse()
-        ordered.sort(key=lambda each: key in ("name", "result", "cost") and getattr(each, key) is None)
+        ordered.sort(key=lambda each: _lacks(each, key))
     page, pages, shown = _paged(len(ordered), state.page, _RUNS_A_PAGE)
     return RunList(ordered[shown], len(ordered), len(every), page, pages)
+
+
+def _lacks(run: ListedRun, key: Order) -> bool:
+    return {"date": run.created, "name": run.name, "result": run.result, "cost": run.cost}[key] is None
 
 
 def _paged(size: int, wanted: int, rows: int) -> tuple[int, int, slice]:
@@ -71,9 +78,17 @@ def history(request: Request) -> Response:
         State(request.query_params),
         tries=tries,
         charted=charted,
-        span=(min(limits, default=0), max(limits, default=1)),
+        ticks=_ticks(min(limits, default=0), max(limits, default=1)),
         comparable=bool(tries and opened.result.tracked()),
     )
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """A few round numbers that take in both ends."""
+    if not 0 < (least := (high - low) / 5) < inf:
+        return [low, high]
+    step = next(x for each in (1, 2, 5, 10) if (x := each * 10 ** floor(log10(least))) >= least)
+    return [each * step for each in range(floor(low / step), ceil(high / step) + 1)]
 
 
 def choose_diff(request: Request) -> Response:
@@ -91,6 +106,8 @@ class ShownChange:
     prompt: Markup
     responses: Sequence[Markup]
     is_same_response: bool
+    values: Sequence[str]
+    """Before and after, in words."""
 
 
 def diff(request: Request) -> Response:
@@ -122,18 +139,26 @@ def diff(request: Request) -> Response:
         page=page,
         pages=pages,
         changes=[
-            _shown(x, texts, state) for x, texts in zip(cases, found.texts(followed, cases), strict=True)
+            _shown(case, texts, followed.after, state)
+            for case, texts in zip(cases, found.texts(followed, cases), strict=True)
         ],
         owner=owner.run,
         unmatched=list(owner.rows(case.position for case in unmatched.get(shows, [])[shown])),
     )
 
 
-def _shown(case: ChangedCase, texts: ChangedTexts, state: State) -> ShownChange:
+def _shown(case: ChangedCase, texts: ChangedTexts, tracked: Tracked, state: State) -> ShownChange:
     both = [(each or "")[:_LONGEST_RESPONSE] for each in (texts.response_before, texts.response_after)]
     if state.text == "diff":
         responses = as_diff(both, [NO_HIGHLIGHTS] * 2, shared=False)
     else:
         responses = [(as_markdown if state.text == "markdown" else as_raw)(each) for each in both]
     is_same = texts.response_before == texts.response_after
-    return ShownChange(case, as_raw(texts.prompt[:_LONGEST_RESPONSE]), responses, is_same)
+    values = [_value_words(each, tracked) for each in (case.before, case.after)]
+    return ShownChange(case, as_raw(texts.prompt[:_LONGEST_RESPONSE]), responses, is_same, values)
+
+
+def _value_words(value: float, tracked: Tracked) -> str:
+    if tracked.criterion is not None and value in _OUTCOMES:
+        return _OUTCOMES[value]
+    return f"{value:.0%}" if value in (0, 1) and tracked.style.endswith("%") else format(value, tracked.style)

@@ -70,7 +70,7 @@ def _with_marks(text: str, spans: Sequence[tuple[int, int]], start: int, end: in
 
 
 def _compiled(pattern: str, any_case: bool) -> Any:
-    flags, text = regex.IGNORECASE if any_case else 0, quoted_text(pattern) if any_case else None
+    flags, text = (regex.IGNORECASE, quoted_text(pattern)) if any_case else (0, None)
     if text is None and not _LARGE_REPEAT.search(pattern):  # compiling one can take gigabytes
         try:
             return regex.compile(with_plain_digits(pattern, r"\p{PosixDigit}", r"\P{PosixDigit}"), flags)
