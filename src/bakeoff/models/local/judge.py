@@ -1,6 +1,7 @@
 """`--judge local`: a 2B chat model in 8 bits on CTranslate2. It writes, or weighs a request's options."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
@@ -58,6 +59,7 @@ class LocalRuntime:
     def load(self) -> None:
         from tokenizers import Tokenizer
 
+        _prefer_one_dnn()
         folder = self.fetch(verify=True)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # in a message, they are text like any other
@@ -69,7 +71,6 @@ class LocalRuntime:
         import ctranslate2
 
         _check_memory(self.gigabytes)
-        memory.hand_back_large_blocks()
         return ctranslate2.Generator(folder, compute_type="int8", intra_threads=self.threads or cores())
 
     def run(self, requests: list[Request]) -> list[Outcome]:
@@ -161,6 +162,7 @@ class LocalRuntime:
         return len(turn)
 
     def _write(self, request: Request, prompt: Tokens) -> Reply:
+        memory.hand_back_large_blocks()  # not before it is needed, since it slows reading by a fifth
         room = min(request.max_tokens or DEFAULT_MAX_TOKENS, WINDOW - len(prompt))
         start = self._cached_start(prompt)
         [result] = self._generator.generate_batch(
@@ -184,6 +186,13 @@ def _as_array(logits: Any) -> Any:
     import ctranslate2
 
     return np.array(logits.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32))
+
+
+def _prefer_one_dnn() -> None:
+    """On Intel, CTranslate2 picks MKL when it is imported, and then takes twice the time and memory."""
+    if sys.platform == "linux":
+        os.environ.setdefault("CT2_USE_MKL", "0")
+    os.environ.setdefault("CT2_PACKED_GEMM", "0")  # where it is MKL after all, this saves most of that
 
 
 def has_gpu() -> bool:
@@ -243,6 +252,7 @@ class LocalJudge(InProcessModel):
     gives_probabilities = True
 
     def __init__(self, folder: Path | None = None) -> None:
+        _prefer_one_dnn()  # now, since another model may be the first to import it
         runtime = LocalRuntime(folder)
         super().__init__(LOCAL, runtime)
         self.executor = ThreadExecutor(runtime, first=runtime.fetch)
