@@ -80,10 +80,10 @@ class JudgedPairs:
         ]
 
     @property
-    def cost_a_pair(self) -> float | None:
+    def cost_per_pair(self) -> float | None:
         return cost_of_each([each.usage for each in self.verdicts])
 
     @property
-    def seconds_a_call(self) -> float | None:
+    def seconds_per_call(self) -> float | None:
         calls = sum(each.usage.calls for each in self.verdicts)
         return sum(each.usage.seconds for each in self.verdicts) / calls if calls else None

@@ -13,7 +13,7 @@ from bakeoff.judges.templates import Template
 from bakeoff.judges.verdicts import Finder, Found
 from bakeoff.models.base import Reply, Request
 
-_ONLY_A_LEAD_IN = re.compile(r"(?:my)?(?:final)?(?:verdict)?(?:is)?(?:json)?")
+_LEAD_IN = re.compile(r"(?:my)?(?:final)?(?:verdict)?(?:is)?(?:json)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ class PromptedProtocol(Prompted):
         found = self.find(text)
         if len({each.verdict.score for each in found}) == 1:
             around = _letters(text).replace(_letters(found[0].source), "", 1)
-            if _ONLY_A_LEAD_IN.fullmatch(around):
+            if _LEAD_IN.fullmatch(around):
                 return found[0].verdict
         outcome = self._read(reply, request, pair)
         if isinstance(outcome, Verdict):

@@ -11,9 +11,9 @@ LIMITS = (
     "The local judge is a first look, not a release gate: it is no better than chance where the worse "
     "answer is the more polished one, or where telling them apart takes hard reasoning."
 )
-TOKENS_A_CORE_SECOND = 20
+TOKENS_PER_CORE_SECOND = 20
 """Measured on a 2 GHz core with AVX2; see docs/local-models.md."""
-CHARACTERS_A_TOKEN = 3.8
+CHARACTERS_PER_TOKEN = 3.8
 OUR_OWN_TOKENS = 60
 UNWRITTEN_CHARACTERS = 1000
 """A guess at a response that a system has still to write."""
@@ -44,17 +44,17 @@ class LocalWork:
         usual = sum(sizes) / len(sizes) if sizes else UNWRITTEN_CHARACTERS
         asked = len(case.prompt_text) + len(case.context or "") + sum(map(len, case.references))
         self._cases += 1
-        self._tokens += OUR_OWN_TOKENS + (asked + self._responses * usual) / CHARACTERS_A_TOKEN
+        self._tokens += OUR_OWN_TOKENS + (asked + self._responses * usual) / CHARACTERS_PER_TOKEN
 
-    def announce(self, calls_a_case: float) -> None:
+    def announce(self, calls_per_case: float) -> None:
         """On standard error, once the cases have been added and before the first call."""
         if not self._cases:
             return
-        tokens, cores = self._tokens * calls_a_case * self._judges, judge.cores()
+        tokens, cores = self._tokens * calls_per_case * self._judges, judge.cores()
         if judge.has_gpu():
             pace = "on the GPU"
         else:
-            pace = f"about {_duration(tokens / TOKENS_A_CORE_SECOND / cores)} on {count(cores, 'core')}"
+            pace = f"about {_duration(tokens / TOKENS_PER_CORE_SECOND / cores)} on {count(cores, 'core')}"
         first = "" if judge_weights.is_here() else f" Its first call starts {DOWNLOAD}."
         hub.announce(
             f"The local judge has up to {count(self._cases, 'case')} to read, some {tokens:,.0f} tokens: "

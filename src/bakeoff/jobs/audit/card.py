@@ -86,8 +86,8 @@ def card(judge: JudgeRecord, place: int, facts: Sequence[AuditFacts]) -> Card:
         kappa=_kappa(judged, place),
         length_bias=pairs.length_bias,
         confidence_auc=_confidence(judged, place),
-        cost_a_pair=pairs.cost_a_pair,
-        seconds_a_call=pairs.seconds_a_call,
+        cost_a_pair=pairs.cost_per_pair,
+        seconds_a_call=pairs.seconds_per_call,
         probes=probes,
         flags=pairs.biases + [each.name for each in probes if each.flagged],
     )

@@ -32,7 +32,7 @@ from bakeoff.runs.spool import Spool
 
 Files = Data | Sequence[str | os.PathLike[str]]
 
-_CALLS_A_RATING = 3
+_CALLS_PER_RATING = 3
 """As in `score`."""
 
 
@@ -43,6 +43,16 @@ class _Asking:
     a_first: bool
     """Whether a lone call shows A first. Otherwise its order is drawn."""
     probes: bool
+
+    @property
+    def fair_calls(self) -> int:
+        """As the shared set-up counts them, for which 1 means a drawn order."""
+        return 2 if self.a_first else self.calls
+
+    @property
+    def recorded_calls(self) -> int:
+        """A file's orders cannot be drawn again."""
+        return 1 if self.a_first else 2
 
 
 async def aaudit(
@@ -88,7 +98,7 @@ async def aaudit(
         table, *others = open_tables(data, options, keep_long=True)
         if others:
             raise InputError("--metric takes one table of rated responses.")
-        calls = repeats or _CALLS_A_RATING
+        calls = repeats or _CALLS_PER_RATING
         return RatingsResult(await audit_ratings(table, as_list(metric), as_list(judge), calls, options))
     if repeats and repeats > 2:
         raise InputError(
@@ -126,7 +136,7 @@ async def _audit_pairs(
 
     with Spool(labelled) as cases:
         live = lineup.judges if lineup else []
-        details = lineup.details(2 if asking.a_first else asking.calls) if lineup else Details()
+        details = lineup.details(asking.fair_calls) if lineup else Details()
         names = distinct([each.name for each in live] + [each.name for each in pairs.recorded])
         judges = [replace(each, name=name) for each, name in zip(live, names, strict=False)]
         recorded = dict(zip(names[len(judges) :], pairs.recorded, strict=True))
@@ -158,7 +168,7 @@ async def _audit_pairs(
                 engine = session.engine
                 games = await together(_play(engine, each, case, asking, seed) for each in judges)
                 for name, each in recorded.items():
-                    kept = each.games.get(position, [])[: 1 if asking.a_first else 2] if case.label else []
+                    kept = each.games.get(position, [])[: asking.recorded_calls] if case.label else []
                     games.append([replace(game, judge=name) for game in kept])
                 tests = await together(probe(engine, each, case) for each in judges if position in probed)
                 return audit_row(position, case, games, tests)

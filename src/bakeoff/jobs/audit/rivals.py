@@ -15,7 +15,7 @@ from bakeoff.stats.agreement import paired_test, panel_weights
 from bakeoff.stats.arrays import Floats
 from bakeoff.stats.slices import holm
 
-_FEWEST_GROUPS_FOR_A_PANEL = 10
+_FEWEST_PANEL_GROUPS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ def panel(names: Sequence[str], facts: Sequence[AuditFacts], seed: int) -> Panel
     places = range(len(names))
     rows = [row for row in facts if all(row.credit(place) is not None for place in places)]
     groups = [row.group for row in rows]
-    if len(names) < 2 or count_groups(groups) < _FEWEST_GROUPS_FOR_A_PANEL:
+    if len(names) < 2 or count_groups(groups) < _FEWEST_PANEL_GROUPS:
         return None
     votes = np.array([[*map(row.outcome, places)] for row in rows], float)
     labels, numbers = np.array([row.label for row in rows], float), np.zeros(len(rows), int)

@@ -235,4 +235,4 @@ def _announce(judge: Model, for_judge: Sequence[tuple[Sheet, str | None]]) -> No
     work = LocalWork([judge], responses=1)
     for sheet, final in for_judge if work.notes else ():
         work.add(replace(sheet.case, responses={"answer": final}, full_responses={}))
-    work.announce(calls_a_case=1)
+    work.announce(calls_per_case=1)

@@ -252,11 +252,11 @@ def _details(
     )
 
 
-def _announce(askers: Mapping[str, Asker], cases: Iterable[Case], calls_a_case: int) -> None:
+def _announce(askers: Mapping[str, Asker], cases: Iterable[Case], calls_per_case: int) -> None:
     work = LocalWork([each.model for each in askers.values()], responses=1)
     for case in cases if work.notes else ():
         work.add(case)
-    work.announce(calls_a_case)
+    work.announce(calls_per_case)
 
 
 def _beside(row: Row[ScoreFacts], earlier: Row[ScoreFacts] | None) -> Row[ScoreFacts]:

@@ -52,9 +52,8 @@ def is_worse(judge: Proven) -> bool:
 def _headline(figures: TuneFigures, complete: bool) -> Headline:
     today, best, gain, needed = figures.today, figures.best, figures.gain, figures.labels_needed
     if needed and not gain:
-        pairs, groups = (
-            sum(getattr(x, name) for x in figures.split.values()) for name in ("pairs", "groups")
-        )
+        pairs = sum(part.pairs for part in figures.split.values())
+        groups = sum(part.groups for part in figures.split.values())
         return Headline(
             f"Too few labels: about {needed:,} are needed.",
             f"With {pairs_in_groups(pairs, groups)}, no gain could be proved, so no call was made. "

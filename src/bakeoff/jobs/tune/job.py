@@ -31,7 +31,7 @@ from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
 from bakeoff.runs.tables import table_for
 
-_READINGS_IN_A_SEARCH = 6
+_READINGS_PER_PAIR = 6
 """Roughly how many times a pair's length a search reads for each, given its longer prompts."""
 
 
@@ -103,7 +103,7 @@ async def atune(
         askers = [*(each[0].judge.asker for each in entrants), *filter(None, [author])]
         models = [] if parts.is_too_small else [each.model for each in askers]
         if models:
-            lineup.announce(2, _READINGS_IN_A_SEARCH if search else 1)
+            lineup.announce(2, _READINGS_PER_PAIR if search else 1)
         run = new_run("tune", table.name, len(cases), signature, details)
         async with open_session(run, models, options, [table]) as session:
             trials = Trials(session, cases)

@@ -9,7 +9,7 @@ from bakeoff.core import Case
 from bakeoff.jobs.tune.facts import Part
 
 FEWEST_GROUPS = 40
-_FEWEST_IN_A_PART = 8
+_FEWEST_PER_PART = 8
 _MOST_TEACHING_GROUPS = 40
 
 Group = list[int]
@@ -29,7 +29,7 @@ class Split:
     @property
     def is_too_small(self) -> bool:
         groups = len(self.teaching) + len(self.choosing) + len(self.held_out)
-        return groups < FEWEST_GROUPS or min(len(self.choosing), len(self.held_out)) < _FEWEST_IN_A_PART
+        return groups < FEWEST_GROUPS or min(len(self.choosing), len(self.held_out)) < _FEWEST_PER_PART
 
     def parts(self) -> dict[int, Part]:
         """By position."""

@@ -11,7 +11,7 @@ from bakeoff.core import Estimate, Run
 from bakeoff.jobs.tune.facts import TODAY, Findings, Offer, Part, TuneFacts
 from bakeoff.stats.agreement import paired_test
 
-LEAST_JUDGED_BY_A_WINNER = 0.9
+LEAST_JUDGED_SHARE = 0.9
 USUALLY_NEEDED = 250
 """Groups with which a gain of 10 points is shown about four times in five. See benchmarks/tune.py."""
 _SMALLEST_GAIN_WORTH_LABELS = 0.02
@@ -114,7 +114,7 @@ def summarise(run: Run, facts: Sequence[TuneFacts], findings: Findings) -> TuneF
 
 
 def _tried(run: Run, pairs: JudgedPairs, place: int) -> Tried:
-    judge, cost = run.details.judges[place], pairs.cost_a_pair
+    judge, cost = run.details.judges[place], pairs.cost_per_pair
     return Tried(
         name=judge.name,
         model=judge.model,
@@ -137,7 +137,7 @@ def is_better(held_out: Sequence[TuneFacts], place: int) -> bool:
     """The one test of a tuning. It must pass even with the candidate's failures counted as mistakes."""
     rows = [row for row in held_out if row.credit(TODAY) is not None]
     gain, judged = gain_on(rows, place, TODAY), sum(row.credit(place) is not None for row in held_out)
-    if gain is None or gain.low <= 0 or judged < LEAST_JUDGED_BY_A_WINNER * len(held_out):
+    if gain is None or gain.low <= 0 or judged < LEAST_JUDGED_SHARE * len(held_out):
         return False
     groups = [row.group for row in rows]
     today, own = (

@@ -30,6 +30,11 @@ class Runtime(Protocol):
     tasks: frozenset[Task]
     """May narrow in `prepare`, once the model's kind is known."""
     batch_size: int
+    uses_gpu: bool = False
+    gigabytes: float = 0.0
+    """The memory that one copy needs, where that limits how many fit on a machine."""
+    threads: int | None = None
+    """How many cores to use, if it can be told. By default it chooses."""
 
     def prepare(self) -> str:
         """Put the files on this machine without loading them, and return what identifies the weights."""

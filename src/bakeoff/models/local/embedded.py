@@ -8,7 +8,7 @@ from typing import Any
 from bakeoff.core import Cause
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.local import embedded_weights
-from bakeoff.models.local.batching import InProcessModel, Outcome
+from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime
 from bakeoff.models.local.embedded_text import ANOTHER_JUDGE, Reader
 
 WINDOW = 512
@@ -19,7 +19,7 @@ GROUP_SIZE = 8
 MAX_THREADS = 8
 
 
-class EmbeddedRuntime:
+class EmbeddedRuntime(Runtime):
     tasks: frozenset[Task] = frozenset({"score"})
     batch_size = 64
 

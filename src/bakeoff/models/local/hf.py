@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bakeoff.core import Cause, missing_extra
 from bakeoff.models.base import CallError, Request, Task
 from bakeoff.models.local import hub
-from bakeoff.models.local.batching import InProcessModel, Outcome
+from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime
 
 if TYPE_CHECKING:
     from bakeoff.models.local.hf_network import Encoded, Network
@@ -20,7 +20,7 @@ BATCH_TOKENS = 16_384
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
 
 
-class HubRuntime:
+class HubRuntime(Runtime):
     batch_size = 16
     uses_gpu = True
 

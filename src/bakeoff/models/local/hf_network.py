@@ -74,8 +74,10 @@ class Network(ABC):
         return torch.tensor(rows, device=self.device)
 
     def free_memory(self) -> None:
-        if self.device != "cpu":
-            getattr(torch, self.device).empty_cache()
+        if self.device == "cuda":
+            torch.cuda.empty_cache()
+        elif self.device == "mps":
+            torch.mps.empty_cache()
 
     def _window(self) -> int:
         positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)

@@ -13,7 +13,7 @@ import numpy as np
 from bakeoff.core import Cause, Message
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.local import LOCAL, hub, judge_weights, memory
-from bakeoff.models.local.batching import InProcessModel, Outcome, ThreadExecutor
+from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime, ThreadExecutor
 from bakeoff.models.local.options import OptionReader
 
 IDENTITY = f"{judge_weights.REPOSITORY}@{judge_weights.REVISION}:int8:1"
@@ -32,7 +32,7 @@ MAX_THREADS = 16
 Tokens = list[str]
 
 
-class LocalRuntime:
+class LocalRuntime(Runtime):
     tasks: frozenset[Task] = frozenset({"chat"})
     batch_size = 2
     """The two orders of a pair. More would be no faster on a CPU, and would hold up an early stop."""
@@ -42,7 +42,6 @@ class LocalRuntime:
         self.folder = folder
         """Of other converted weights than the usual ones."""
         self.gigabytes = 2 * (folder / "model.bin").stat().st_size / 1e9 if folder else GIGABYTES
-        self.threads: int | None = None
         self._stopped = False
 
     def prepare(self) -> str:
@@ -221,7 +220,7 @@ def cores() -> int:
 
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else MAX_THREADS
     return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bakeoff.core import BakeoffError
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.local import minilm_weights
-from bakeoff.models.local.batching import InProcessModel, Outcome, by_length
+from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime, by_length
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,7 +23,7 @@ DIMENSIONS = 384
 WINDOW = 256
 """Tokens, as sentence-transformers sets it for this model."""
 BATCH_SIZE = 32
-_TEXTS_TO_A_CORE, _MOST_CORES = 8, 8
+_TEXTS_PER_CORE, _MOST_CORES = 8, 8
 
 
 def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
@@ -50,7 +50,7 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
         return [vectors[: len(ids)].sum(axis=0) for (_, ids), vectors in zip(batch, states, strict=True)]
 
     # A small batch to each core wastes less on padding, and on waiting, than all cores on a large one.
-    batches = list(by_length(windows, lambda window: len(window[1]), _TEXTS_TO_A_CORE))
+    batches = list(by_length(windows, lambda window: len(window[1]), _TEXTS_PER_CORE))
     pool = ThreadPoolExecutor(encoder.num_encoders)
     try:
         for batch, vectors in zip(batches, pool.map(summed, batches), strict=True):
@@ -106,7 +106,7 @@ def _encoder() -> Any:
     return Encoder(str(_folder()), compute_type="float32", inter_threads=cores, intra_threads=1)
 
 
-class MiniLMRuntime:
+class MiniLMRuntime(Runtime):
     tasks: frozenset[Task] = frozenset({"embed"})
     batch_size = BATCH_SIZE
 

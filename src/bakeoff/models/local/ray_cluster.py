@@ -76,14 +76,14 @@ def _places(nodes: Sequence[Any], runtime: Runtime, models: int) -> list[dict[st
     """What each actor reserves. Several models share every GPU and core, so that none waits for another."""
     resources = [each["Resources"] for each in nodes if each["Alive"]]
     gpus = int(sum(each.get("GPU", 0) for each in resources))
-    if gpus and getattr(runtime, "uses_gpu", False):
+    if gpus and runtime.uses_gpu:
         return [{"num_gpus": 1 / models, "num_cpus": 0}] * gpus
     places = []
     for node in (each for each in resources if each.get("CPU", 0) >= 1):
         cores = int(node["CPU"])
         actors = cores // CORES_PER_ACTOR
-        if gigabytes := getattr(runtime, "gigabytes", 0):  # each actor holds the weights anew
-            actors = min(actors, int(node.get("memory", 0) / 1e9 / gigabytes / models))
+        if runtime.gigabytes:  # each actor holds the weights anew
+            actors = min(actors, int(node.get("memory", 0) / 1e9 / runtime.gigabytes / models))
         actors = max(1, actors)
         places += [{"num_cpus": cores // actors // models or 1 / models} for _ in range(actors)]
     if not places:
@@ -93,8 +93,7 @@ def _places(nodes: Sequence[Any], runtime: Runtime, models: int) -> list[dict[st
 
 class _Actor:
     def load(self, runtime: Runtime, cores: float) -> CallError | None:
-        if hasattr(runtime, "threads"):
-            runtime.threads = max(1, int(cores))
+        runtime.threads = max(1, int(cores))
         self._runtime = runtime
         try:
             runtime.load()

@@ -100,7 +100,7 @@ class PairwiseSetup:
     def announce(self, repeats: Repeats, pairings: float = 1) -> None:
         """Say how long a local judge will take. Call it once the cases have been read."""
         orders = 1 if repeats == 1 else 2
-        self._local.announce(calls_a_case=orders * len(self.criteria) * pairings)
+        self._local.announce(calls_per_case=orders * len(self.criteria) * pairings)
 
     def details(self, repeats: Repeats = "auto") -> Details:
         """Call it once the cases have been read."""

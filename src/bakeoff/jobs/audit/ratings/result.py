@@ -69,7 +69,7 @@ class RatingsResult(Result[RatingFacts, RatingFigures]):
                 interval(card.correlation, style=".2f", axis=(-1, 1), mark=0),
                 interval(card.offset, style="+.2f", axis=None),
                 interval(card.distance, style=".2f", axis=None),
-                for_a_thousand(card.cost_a_response),
+                for_a_thousand(card.cost_per_response),
                 card.failed,
             ]
             for card in cards

@@ -28,7 +28,7 @@ class RatingCard:
     failed: int
     failures: dict[str, int]
     failure_examples: dict[str, str]
-    cost_a_response: float | None
+    cost_per_response: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,5 +66,5 @@ def _card(judge: JudgeRecord, metric: MetricRecord, place: int, facts: Sequence[
         failed=len(facts) - len(rated),
         failures=count_causes(each.failure for each in ratings),
         failure_examples=first_messages(each.failure for each in ratings),
-        cost_a_response=cost_of_each([each.usage for each in ratings]),
+        cost_per_response=cost_of_each([each.usage for each in ratings]),
     )
