@@ -19,6 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
+from bakeoff.core import Case, Failure
+from bakeoff.judges.against_reference import chance_right
 from bakeoff.judges.entailment import THRESHOLD, entailment_request
 from bakeoff.models.base import CallError
 from bakeoff.models.local import embedded_weights, hub
@@ -47,6 +49,20 @@ async def judged(judge, requests):
                 return error
 
     return await asyncio.gather(*map(one, requests))
+
+
+async def chances(judge, answers):
+    """Of each question, answer and reference, as `compare` and `grade` work it out."""
+
+    async def ask(request, read):
+        try:
+            return read(await judge.call(request))
+        except CallError as error:
+            return Failure(error.cause, error.message)
+
+    return await asyncio.gather(
+        *(chance_right(Case("", asked, references=(key,)), said, ask) for asked, said, key in answers)
+    )
 
 
 async def speed(judge, _):
@@ -85,7 +101,7 @@ async def speed(judge, _):
 async def length(judge, _):
     """The demo's short answers; right ones padded with other true sentences; replies that answer nothing."""
     answers = [(r["prompt"], r[m], r["reference"]) for r in DEMO for m in (SMALL, LARGE)]
-    scores = await judged(judge, [entailment_request(*each) for each in answers])
+    scores = await chances(judge, answers)
     for (_, answer, reference), score in zip(answers, scores, strict=True):
         if (score >= THRESHOLD) != contains(answer, reference):
             print(f"Of {len(answers)} demo answers, differs from a text search on: {answer} ({reference})")
@@ -96,11 +112,10 @@ async def length(judge, _):
             others, sentences = cycle(right[index + 1 :] + right[:index]), [row[LARGE]]
             while len(" ".join(sentences).split()) < words:
                 sentences.insert(len(sentences) * (len(sentences) % 2), next(others)[LARGE])
-            requests.append(entailment_request(row["prompt"], " ".join(sentences), row["reference"]))
-        passed = sum(p >= THRESHOLD for p in await judged(judge, requests))
+            requests.append((row["prompt"], " ".join(sentences), row["reference"]))
+        passed = sum(p >= THRESHOLD for p in await chances(judge, requests))
         print(f"Right answers padded to {words} words: {passed} of {len(requests)} pass")
-    requests = [entailment_request(r["prompt"], a, r["reference"]) for r in DEMO for a in NON_ANSWERS]
-    scores = await judged(judge, requests)
+    scores = await chances(judge, [(r["prompt"], a, r["reference"]) for r in DEMO for a in NON_ANSWERS])
     print(f"Non-answers: {sum(p >= THRESHOLD for p in scores)} of {len(scores)} pass")
 
 
@@ -111,10 +126,9 @@ async def agreement(judge, human_scored):
         print("Agreement not measured: give --human-scored FILE")
         return
     rows = [json.loads(line) for line in human_scored.read_bytes().splitlines()]
-    requests = [entailment_request(r["question"], r["model_answer"], r["human_answer"]) for r in rows]
-    results = await judged(judge, requests)
-    failures = Counter(str(result.cause) for result in results if isinstance(result, CallError))
-    graded = [(row, p) for row, p in zip(rows, results, strict=True) if not isinstance(p, CallError)]
+    results = await chances(judge, [(r["question"], r["model_answer"], r["human_answer"]) for r in rows])
+    failures = Counter(str(result.cause) for result in results if isinstance(result, Failure))
+    graded = [(row, p) for row, p in zip(rows, results, strict=True) if not isinstance(p, Failure)]
     scores = np.array([p for _, p in graded])
     right = np.array([row["human_score"] >= RIGHT_FROM for row, _ in graded])
     words = np.array([len(row["model_answer"].split()) for row, _ in graded])

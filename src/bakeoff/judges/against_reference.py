@@ -25,12 +25,29 @@ async def chance_right(case: Case, answer: str, ask: Ask) -> float | Failure:
     question = case.later_turns[-1] if case.later_turns else case.prompt_text
     chances = []
     for reference in case.references:
-        request = entailment_request(question, _spelled_out(case, answer), _spelled_out(case, reference))
-        chance = await ask(request, lambda reply: reply.values[0])
+        chance = await _entailed(question, _spelled_out(case, answer), _spelled_out(case, reference), ask)
         if isinstance(chance, Failure):
             return chance
         chances.append(chance)
     return max(chances) if chances else Failure(Cause.MISSING, "The case has no reference.")
+
+
+async def _entailed(question: str, answer: str, reference: str, ask: Ask) -> float | Failure:
+    """A prompt can give its reference away, as "I want to return this" does the label "returns".
+
+    Then any answer would pass, so the answer is read alone.
+    """
+
+    async def chance(question: str, answer: str) -> float | Failure:
+        return await ask(entailment_request(question, answer, reference), lambda reply: reply.values[0])
+
+    in_context = await chance(question, answer)
+    if isinstance(in_context, Failure) or in_context < THRESHOLD or reference.casefold() in answer.casefold():
+        return in_context
+    unanswered = await chance(question, "")
+    if isinstance(unanswered, Failure):
+        return unanswered
+    return in_context if unanswered < THRESHOLD else await chance("", answer)
 
 
 def _spelled_out(case: Case, answer: str) -> str:

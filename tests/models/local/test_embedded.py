@@ -10,6 +10,7 @@ from importlib.resources import files
 import pytest
 from tokenizers import Tokenizer
 
+import bakeoff
 from bakeoff.core import Cause, Message
 from bakeoff.judges.entailment import THRESHOLD, entailment_request
 from bakeoff.models.base import CallError, Request
@@ -37,6 +38,12 @@ def test_right_answers_pass_and_wrong_or_empty_ones_do_not():
         return [reply.values[0] >= THRESHOLD for reply in replies]
 
     assert asyncio.run(scenario("It is Canberra.", "Sydney.", " ", "Sure!")) == [True, False, False, False]
+
+
+def test_a_prompt_that_gives_its_reference_away_does_not_pass_any_answer():
+    ticket = {"prompt": "I need a return label.", "reference": "returns"}
+    rows = [{**ticket, "response_a": wrong, "response_b": "Returns."} for wrong in ("unknown", "account")]
+    assert bakeoff.compare(rows).to_dict()["wins_b"] == 2
 
 
 def test_scores_are_close_to_float32_transformers(runtime):
