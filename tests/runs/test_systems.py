@@ -4,6 +4,7 @@ import re
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.command import run
@@ -12,6 +13,7 @@ from support.wire import WireServer
 
 import bakeoff
 from bakeoff.core import Message, ToolCall
+from bakeoff.models import function
 
 QUESTIONS = [{"prompt": f"Question {n}", "reference": "4"} for n in range(3)]
 
@@ -277,3 +279,10 @@ def test_a_baseline_keeps_its_own_context_after_retrieval_changes():
     assert [[row.facts.sides[side]["found"].values["found"] for side in "ab"] for row in new.rows()] == [
         [0, 1]
     ] * 3
+
+
+def test_a_functions_time_is_its_own_and_not_a_busy_loops(monkeypatch):
+    ticks = iter([10.0, 10.25])
+    monkeypatch.setattr(function, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    [response] = answered(lambda _: "4", QUESTIONS[:1])
+    assert response.seconds == 0.25

@@ -135,7 +135,8 @@ class Lane:
         self.health.answered(sent_at, _now(), refused=reply.finish == "refusal" or bool(reply.detail))
         if self.in_process:  # Its calls wait for each other, and that wait is not the model's latency.
             sent_at, self._last_reply_at = max(sent_at, self._last_reply_at), _now()
-        seconds = None if self.in_batches else max(round(_now() - sent_at, 4), 0.0001)
+        took = _now() - sent_at if reply.seconds is None else reply.seconds
+        seconds = None if self.in_batches else max(round(took, 4), 0.0001)
         return replace(reply, text=well_formed(reply.text), seconds=seconds)
 
     def _give_up(self, error: CallError, faults: _Faults) -> Failure | None:

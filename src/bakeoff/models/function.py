@@ -8,10 +8,11 @@ import inspect
 import json
 import re
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -88,18 +89,19 @@ class FunctionModel(OwnModel):
     async def call(self, request: Request) -> Reply:
         prompt = self._prompt(request)
         arguments = copy.deepcopy(dict(request.arguments)) if request.arguments else {}  # it may change them
+        call, seconds = functools.partial(self._function, prompt, **arguments), None
         try:
             if self._is_async:
-                result = self._function(prompt, **arguments)
+                result = call()
             else:
-                result = await in_thread(self._function, prompt, **arguments)
+                result, seconds = await in_thread(_timed, call)
             if inspect.isawaitable(result):
-                result = await result
+                result, seconds = await result, None
         except CallError:
             raise
         except (Exception, SystemExit) as error:
             raise CallError(Cause.EXCEPTION, f"{self.name} raised {type(error).__name__}: {error}") from error
-        return self._reply(result)
+        return replace(self._reply(result), seconds=seconds)
 
     def setup(self) -> Mapping[str, str]:
         # A digest and not the text, since code can hold a key.
@@ -107,6 +109,12 @@ class FunctionModel(OwnModel):
 
     async def aclose(self) -> None:
         pass
+
+
+def _timed(call: Callable[[], object]) -> tuple[object, float]:
+    """On its own thread, so that a wait for the busy event loop does not count as the function's time."""
+    started = time.perf_counter()
+    return call(), time.perf_counter() - started
 
 
 def _source_digest(function: Callable[..., object]) -> str | None:
