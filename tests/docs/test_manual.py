@@ -13,6 +13,7 @@ from support.wire import WireServer
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"  # it has a test of its own
 MODEL = re.compile(r"\b(openai|anthropic|ollama):[\w.-]+")
 # These serve until interrupted, or need a large model or the Hub's data sets. Other tests cover them.
 NOT_RUN = re.compile(r"bakeoff (view|demo)|\bhf:|--ray")
@@ -61,7 +62,9 @@ def stand_in():
         yield lambda text: MODEL.sub(lambda name: server.spec(*name[0].split(":")), text)
 
 
-@pytest.mark.parametrize("page", [x for x in PAGES if commands(x)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if commands(x) and x != TUTORIAL], ids=lambda page: page.name
+)
 def test_the_commands_run(page, stand_in):
     for line in commands(page):
         ran = run(*shlex.split(stand_in(line), comments=True)[1:])
