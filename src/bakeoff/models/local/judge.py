@@ -132,6 +132,8 @@ class LocalRuntime(Runtime):
 
     def _next_token(self, prompts: Sequence[Tokens]) -> list[Any]:
         """The logits after prompts of one length. What they begin with is read once."""
+        needed = len(prompts) * _gigabytes_to_read(len(prompts[0]))
+        memory.hand_back_large_blocks(at_once=needed > WORKING_GIGABYTES / 2)
         alike = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=True))
         shared = min(len(list(alike)), len(prompts[0]) - 2)
         system = self._cached_start(prompts[0][:shared])
@@ -161,7 +163,7 @@ class LocalRuntime(Runtime):
         return len(turn)
 
     def _write(self, request: Request, prompt: Tokens) -> Reply:
-        memory.hand_back_large_blocks()  # not before it is needed, since it slows reading by a fifth
+        memory.hand_back_large_blocks(at_once=True)  # a growing cache never fits a block that it has freed
         room = min(request.max_tokens or DEFAULT_MAX_TOKENS, WINDOW - len(prompt))
         start = self._cached_start(prompt)
         [result] = self._generator.generate_batch(

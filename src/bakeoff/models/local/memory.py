@@ -9,13 +9,15 @@ CGROUP = Path("/sys/fs/cgroup")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def hand_back_large_blocks() -> None:
-    """glibc keeps freed blocks of up to 32 MB, which the ever longer blocks of a growing cache never fit."""
+def hand_back_large_blocks(at_once: bool) -> None:
+    """glibc keeps freed blocks of up to 32 MB, which saves a fifth of the time but can waste a gigabyte."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(M_MMAP_THRESHOLD, 4 << 20)
-            mallopt(M_TRIM_THRESHOLD, 64 << 20)
+            library = ctypes.CDLL(None)
+            library.mallopt(M_MMAP_THRESHOLD, (4 if at_once else 32) << 20)
+            library.mallopt(M_TRIM_THRESHOLD, 64 << 20)
+            if at_once:
+                library.malloc_trim(0)
 
 
 def free_gigabytes() -> float:
