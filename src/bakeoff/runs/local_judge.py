@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from bakeoff.core import Case
 from bakeoff.core.text import count
 from bakeoff.models import Model
-from bakeoff.models.local import DOWNLOAD, hub, judge, judge_weights
+from bakeoff.models.local import DOWNLOAD, hub, judge, judge_weights, machine
+from bakeoff.runs.asker import Asker
 
 LIMITS = (
     "The local judge is a first look, not a release gate: it is no better than chance where the worse "
@@ -14,7 +15,9 @@ LIMITS = (
 TOKENS_PER_CORE_SECOND = 20
 """Measured on a 2 GHz core with AVX2; see docs/local-models.md."""
 CHARACTERS_PER_TOKEN = 3.8
-OUR_OWN_TOKENS = 60
+OUR_OWN_TOKENS = 90
+WRITING_IN_TOKENS_READ = 1500
+"""What a written verdict adds to a call: its longer instructions, and about 100 tokens written slowly."""
 UNWRITTEN_CHARACTERS = 1000
 """A guess at a response that a system has still to write."""
 
@@ -26,10 +29,11 @@ def is_local(model: Model) -> bool:
 class LocalWork:
     """Adds up what the local judge will have to read. It does nothing where no judge is the local one."""
 
-    def __init__(self, judges: Iterable[Model], *, responses: int) -> None:
-        """`responses` is how many of them one call shows."""
+    def __init__(self, judges: Iterable[Model], *, responses: int, writes: bool = False) -> None:
+        """`responses` is how many of them one call shows. `writes` is false where it only weighs options."""
         self._judges = sum(map(is_local, judges))
         self._responses = responses
+        self._writes = writes
         self._cases = 0
         self._tokens = 0.0
 
@@ -50,11 +54,13 @@ class LocalWork:
         """On standard error, once the cases have been added and before the first call."""
         if not self._cases:
             return
-        tokens, cores = self._tokens * calls_per_case * self._judges, judge.cores()
-        if judge.has_gpu():
+        calls, cores = calls_per_case * self._judges, machine.cores()
+        tokens = self._tokens * calls
+        work = tokens + WRITING_IN_TOKENS_READ * self._writes * self._cases * calls
+        if machine.has_gpu():
             pace = "on the GPU"
         else:
-            pace = f"about {_duration(tokens / TOKENS_PER_CORE_SECOND / cores)} on {count(cores, 'core')}"
+            pace = f"about {_duration(work / TOKENS_PER_CORE_SECOND / cores)} on {count(cores, 'core')}"
         first = "" if judge_weights.is_here() else f" Its first call starts {DOWNLOAD}."
         hub.announce(
             f"The local judge has up to {count(self._cases, 'case')} to read, some {tokens:,.0f} tokens: "
@@ -64,6 +70,15 @@ class LocalWork:
     @property
     def notes(self) -> tuple[str, ...]:
         return (LIMITS,) if self._judges else ()
+
+
+def announce_ratings(askers: Iterable[Asker], cases: Iterable[Case], per_case: int, repeats: int) -> None:
+    """For rubrics. With no temperature, a rating's repeats would all be the same, and it is written once."""
+    local = [each for each in askers if is_local(each.model)]
+    work = LocalWork([each.model for each in local], responses=1, writes=True)
+    for case in cases if local and per_case else ():
+        work.add(case)
+    work.announce(per_case * (repeats if any(each.temperature for each in local) else 1))
 
 
 def _duration(seconds: float) -> str:

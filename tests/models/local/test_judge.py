@@ -1,11 +1,14 @@
+import re
+
 import pytest
 from support.scripted import pairs
 from support.tiny_judge import tiny_judge
 
 import bakeoff
 from bakeoff.core import Cause, Image, InputError, Message
+from bakeoff.judges import probability
 from bakeoff.models.base import CallError, Request
-from bakeoff.models.local import judge, judge_weights, memory
+from bakeoff.models.local import judge, judge_weights, machine, memory
 from bakeoff.models.local.judge import LocalRuntime
 
 torch = pytest.importorskip("torch")
@@ -87,6 +90,22 @@ def test_it_writes_greedily_up_to_the_limit(runtime):
     assert (one.output_tokens, one.finish, one.values) == (5, "length", ())
 
 
+def test_a_greedy_reply_is_written_once_and_a_sampled_one_each_time(runtime):
+    generator, calls = runtime._generator, []
+
+    class Counting:
+        device = "cpu"
+
+        def generate_batch(self, prompts, **options):
+            calls.append(options["sampling_topk"])
+            return generator.generate_batch(prompts, **options)
+
+    runtime._generator = Counting()
+    for temperature in (None, 0.7):
+        runtime.run([asking("Write", options=(), max_tokens=3, temperature=temperature)] * 3)
+    assert calls == [1, 0, 0, 0]
+
+
 def test_what_it_cannot_read_fails_alone_and_nothing_is_cut(runtime):
     picture = Request((Message("user", "See", (Image("image/png", b""),)),))
     requests = [asking("x" * judge.WINDOW), picture, asking("x", options=("yes", "no")), asking("\ud800")]
@@ -97,7 +116,7 @@ def test_what_it_cannot_read_fails_alone_and_nothing_is_cut(runtime):
 
 def test_short_memory_is_refused_before_the_download(monkeypatch):
     monkeypatch.setattr(memory, "free_gigabytes", lambda: 3.2)
-    monkeypatch.setattr(judge, "has_gpu", lambda: False)
+    monkeypatch.setattr(machine, "has_gpu", lambda: False)
     monkeypatch.setattr(judge_weights, "is_here", lambda: False)
     monkeypatch.setattr(judge_weights, "converted", lambda **_: pytest.fail("It downloaded."))
     with pytest.raises(CallError, match=r"needs 5\.0 GB of memory, and 3\.2 GB is free"):
@@ -122,9 +141,9 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path):
 
 
 def test_a_gpu_that_does_not_work_leaves_the_cpu(tiny, monkeypatch, capsys):
-    if judge.has_gpu():
+    if machine.has_gpu():
         pytest.skip("This machine's GPU may work.")
-    monkeypatch.setattr(judge, "has_gpu", lambda: True)
+    monkeypatch.setattr(machine, "has_gpu", lambda: True)
     runtime = LocalRuntime(tiny[0])
     runtime.load()
     assert len(runtime.run([asking("x")])[0].values) == 2
@@ -150,3 +169,30 @@ def test_it_is_offered_with_its_size_and_a_dry_run_fetches_nothing(monkeypatch):
     with pytest.raises(InputError, match=r"--judge local .* 5\.1 GB"):
         bakeoff.compare(pairs("ab"))
     assert bakeoff.compare(pairs("ab"), judge="local", dry_run=True).to_dict()["dry_run"]
+
+
+def minutes_announced(capsys, job, rows, **options):
+    job(rows, judge="local", dry_run=True, **options)
+    return int(re.search(r"about (\d+) minute", capsys.readouterr().err)[1])
+
+
+def test_the_estimate_counts_writing_in_every_job_and_a_greedy_rating_once(capsys, monkeypatch):
+    monkeypatch.setattr(machine, "has_gpu", lambda: False)
+    monkeypatch.setattr(machine, "cores", lambda: 1)
+    rows = [{"prompt": f"Q{n}", "response_a": "Yes", "response_b": "No"} for n in range(20)]
+    rated = [{"prompt": f"Q{n}", "response": "Yes", "human_score": 1 + n % 5} for n in range(20)]
+    weighing = minutes_announced(capsys, bakeoff.compare, rows)
+    assert minutes_announced(capsys, bakeoff.compare, rows, protocol="default") > 5 * weighing
+    for job in (bakeoff.score, bakeoff.audit):
+        greedy = minutes_announced(capsys, job, rated, metric="coherence")
+        sampled = minutes_announced(capsys, job, rated, metric="coherence", judge_temperature=1)
+        assert sampled == pytest.approx(3 * greedy, abs=2)
+        assert greedy > 2 * weighing
+
+
+def test_grade_weighs_yes_against_no(as_local, monkeypatch):
+    monkeypatch.setattr(probability, "LEAST_CHANCE", 0)  # random weights favour neither word
+    rows = [{"question": "Why is the sky blue?", "reference": "Air scatters blue.", "response": "Dust."}]
+    result = bakeoff.grade(rows, answers=rows, judge="local")
+    calls = result.to_dict()["calls"]
+    assert (result.complete, calls["made"], calls["output_tokens"]) == (True, 1, 1)

@@ -1,6 +1,6 @@
 """`score`: measure one system's responses, or several systems' side by side."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 from typing import Unpack
@@ -26,7 +26,7 @@ from bakeoff.runs.blocking import blocking
 from bakeoff.runs.default_judge import HOW_TO_NAME_A_JUDGE
 from bakeoff.runs.families import family_warnings
 from bakeoff.runs.lists import as_list, distinct
-from bakeoff.runs.local_judge import LocalWork
+from bakeoff.runs.local_judge import LocalWork, announce_ratings
 from bakeoff.runs.models import model_for, model_setup
 from bakeoff.runs.options import JobOptions, checked
 from bakeoff.runs.session import new_run, open_session
@@ -102,7 +102,8 @@ async def ascore(
             warnings = (*details.warnings, *comparability_warnings(earlier, metrics, details))
             details = earlier.noted_in(replace(details, warnings=warnings), options, systems["b"].name)
             details = replace(details, systems={"a": details.baseline_system or "", **details.systems})
-        _announce(askers, cases, len(systems) * repeats * sum(each.asks == "judge" for each in metrics))
+        ratings = len(systems) * sum(each.asks == "judge" for each in metrics)
+        announce_ratings(askers.values(), cases, ratings, repeats)
         run = new_run("score", table.name, len(cases), signature, details)
         models = [
             *(each.model for each in systems.values() if each.model),
@@ -250,13 +251,6 @@ def _details(
             *family_warnings(judges, systems.values()),
         ),
     )
-
-
-def _announce(askers: Mapping[str, Asker], cases: Iterable[Case], calls_per_case: int) -> None:
-    work = LocalWork([each.model for each in askers.values()], responses=1)
-    for case in cases if work.notes else ():
-        work.add(case)
-    work.announce(calls_per_case)
 
 
 def _beside(row: Row[ScoreFacts], earlier: Row[ScoreFacts] | None) -> Row[ScoreFacts]:

@@ -1,9 +1,8 @@
 """`--judge local`: a 2B chat model in 8 bits on CTranslate2. It writes, or weighs a request's options."""
 
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from bakeoff.core import Cause, Message
 from bakeoff.models.base import CallError, Reply, Request, Task
-from bakeoff.models.local import LOCAL, hub, judge_weights, memory
+from bakeoff.models.local import LOCAL, judge_weights, machine, memory
 from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime, ThreadExecutor
 from bakeoff.models.local.options import OptionReader
 
@@ -27,7 +26,7 @@ WORKING_GIGABYTES = 1.8
 MOST_CACHED_TOKENS = 300
 """Of system messages. CTranslate2 never lets go of one."""
 DEFAULT_MAX_TOKENS = 1024
-MAX_THREADS = 16
+RECENT_REPLIES = 64
 
 Tokens = list[str]
 
@@ -51,26 +50,30 @@ class LocalRuntime(Runtime):
     def fetch(self, *, verify: bool = False) -> Path:
         if self.folder:
             return self.folder
-        if not judge_weights.is_here() and not has_gpu():
-            _check_memory(GIGABYTES)  # before the download, not after it
+        if not judge_weights.is_here() and not machine.has_gpu():
+            machine.check_memory(GIGABYTES)  # before the download, not after it
         return judge_weights.converted(verify=verify)
 
     def load(self) -> None:
         from tokenizers import Tokenizer
 
-        _prefer_one_dnn()
+        machine.prefer_one_dnn()
         folder = self.fetch(verify=True)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # in a message, they are text like any other
         self._options = OptionReader(self._tokenizer.decode, self._tokenizer.get_vocab_size())
         self._cached: set[tuple[str, ...]] = set()
-        self._generator = _on_gpu(str(folder)) or self._on_cpu(str(folder))
+        # A rubric's repeats arrive together, and with no temperature they would all be the same.
+        self._write_greedily = lru_cache(RECENT_REPLIES)(self._generate)
+        self._generator = machine.on_gpu(str(folder)) or self._on_cpu(str(folder))
 
     def _on_cpu(self, folder: str) -> Any:
         import ctranslate2
 
-        _check_memory(self.gigabytes)
-        return ctranslate2.Generator(folder, compute_type="int8", intra_threads=self.threads or cores())
+        machine.check_memory(self.gigabytes)
+        return ctranslate2.Generator(
+            folder, compute_type="int8", intra_threads=self.threads or machine.cores()
+        )
 
     def run(self, requests: list[Request]) -> list[Outcome]:
         outcomes: list[Outcome] = [CallError(Cause.NOT_RUN, "The run was stopped.")] * len(requests)
@@ -86,7 +89,7 @@ class LocalRuntime(Runtime):
             except CallError as error:
                 outcomes[index] = error
         for length, indices in of_length.items():
-            size = max(1, int(WORKING_GIGABYTES / _gigabytes_to_read(length)))
+            size = max(1, int(WORKING_GIGABYTES / machine.gigabytes_to_read(length)))
             for group in (indices[start : start + size] for start in range(0, len(indices), size)):
                 if self._stopped:
                     return outcomes
@@ -114,9 +117,9 @@ class LocalRuntime(Runtime):
             )
         if (
             self._generator.device == "cpu"
-            and (needed := _gigabytes_to_read(len(tokens))) > WORKING_GIGABYTES
+            and (needed := machine.gigabytes_to_read(len(tokens))) > WORKING_GIGABYTES
         ):
-            _check_room_for(len(tokens), needed)
+            machine.check_room_for(len(tokens), needed)
         return tokens
 
     def _turn(self, message: Message) -> Tokens:
@@ -132,7 +135,7 @@ class LocalRuntime(Runtime):
 
     def _next_token(self, prompts: Sequence[Tokens]) -> list[Any]:
         """The logits after prompts of one length. What they begin with is read once."""
-        needed = len(prompts) * _gigabytes_to_read(len(prompts[0]))
+        needed = len(prompts) * machine.gigabytes_to_read(len(prompts[0]))
         memory.hand_back_large_blocks(at_once=needed > WORKING_GIGABYTES / 2)
         alike = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=True))
         shared = min(len(list(alike)), len(prompts[0]) - 2)
@@ -163,8 +166,14 @@ class LocalRuntime(Runtime):
         return len(turn)
 
     def _write(self, request: Request, prompt: Tokens) -> Reply:
-        memory.hand_back_large_blocks(at_once=True)  # a growing cache never fits a block that it has freed
         room = min(request.max_tokens or DEFAULT_MAX_TOKENS, WINDOW - len(prompt))
+        if request.temperature:
+            return self._generate(tuple(prompt), room, request.temperature)
+        return self._write_greedily(tuple(prompt), room)
+
+    def _generate(self, tokens: tuple[str, ...], room: int, temperature: float = 0) -> Reply:
+        memory.hand_back_large_blocks(at_once=True)  # a growing cache never fits a block that it has freed
+        prompt = list(tokens)
         start = self._cached_start(prompt)
         [result] = self._generator.generate_batch(
             [prompt[start:]],
@@ -172,8 +181,8 @@ class LocalRuntime(Runtime):
             include_prompt_in_result=False,
             max_length=room,
             return_end_token=True,
-            sampling_topk=0 if request.temperature else 1,
-            sampling_temperature=request.temperature or 1,
+            sampling_topk=0 if temperature else 1,
+            sampling_temperature=temperature or 1,
             callback=lambda step: self._stopped,
         )
         ids, ended = result.sequences_ids[0], result.sequences[0][-1:] == [judge_weights.END_OF_TEXT]
@@ -189,71 +198,11 @@ def _as_array(logits: Any) -> Any:
     return np.array(logits.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32))
 
 
-def _prefer_one_dnn() -> None:
-    """On Intel, CTranslate2 picks MKL when it is imported, and then takes twice the time and memory."""
-    if sys.platform == "linux":
-        os.environ.setdefault("CT2_USE_MKL", "0")
-    os.environ.setdefault("CT2_PACKED_GEMM", "0")  # where it is MKL after all, this saves most of that
-
-
-def has_gpu() -> bool:
-    import ctranslate2
-
-    return bool(ctranslate2.get_cuda_device_count())
-
-
-def _on_gpu(folder: str) -> Any:
-    """None where there is no GPU that works. CUDA's libraries are found to be missing only on first use."""
-    import ctranslate2
-
-    if not has_gpu():
-        return None
-    try:
-        generator = ctranslate2.Generator(folder, device="cuda", compute_type="auto")
-        generator.generate_batch([[judge_weights.END_OF_TEXT]], max_length=2)
-    except (RuntimeError, ValueError) as error:
-        hub.announce(f"The local judge cannot use the GPU ({error}), so it runs on the CPU.")
-        return None
-    return generator
-
-
-def cores() -> int:
-    import psutil
-
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
-        return int(asked)
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else MAX_THREADS
-    return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
-
-
-def _gigabytes_to_read(tokens: int) -> float:
-    """Each layer's keys and values, and one layer's attention scores."""
-    return tokens * 0.75e-3 + tokens**2 * 128e-9
-
-
-def _check_room_for(tokens: int, gigabytes: float) -> None:
-    if (free := memory.free_gigabytes()) < gigabytes:
-        raise CallError(
-            Cause.TOO_LONG,
-            f"A prompt of {tokens:,} tokens takes the local judge {gigabytes:.1f} GB more memory, and "
-            f"{free:.1f} GB is free. Nothing was cut. Close other programs, or name another judge.",
-        )
-
-
-def _check_memory(gigabytes: float) -> None:
-    if (free := memory.free_gigabytes()) < gigabytes:
-        raise CallError(
-            Cause.SETUP,
-            f"The local judge needs {gigabytes:.1f} GB of memory, and {free:.1f} GB is free. "
-            "Close other programs, or name another judge with --judge.",
-        )
-
-
 class LocalJudge(InProcessModel):
     gives_probabilities = True
 
     def __init__(self, folder: Path | None = None) -> None:
-        _prefer_one_dnn()  # now, since another model may be the first to import it
+        machine.prefer_one_dnn()  # now, since another model may be the first to import it
         runtime = LocalRuntime(folder)
         super().__init__(LOCAL, runtime)
         self.executor = ThreadExecutor(runtime, first=runtime.fetch)

@@ -14,7 +14,7 @@ from bakeoff.judges.entailment import LIMITS
 from bakeoff.models import Model
 from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
 from bakeoff.runs.families import family_warnings
-from bakeoff.runs.local_judge import LocalWork
+from bakeoff.runs.local_judge import LocalWork, is_local
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judge_choice import JudgeChoice, choose_criteria, choose_judges
 from bakeoff.runs.pairwise.judging import Judge, Repeats
@@ -52,7 +52,8 @@ class PairwiseSetup:
         """The judges, once for each criterion."""
         self._refuses_long_answers = generates and not choice.judge
         self._embedded = any(judge.model.name == EMBEDDED for judge in judges)
-        self._local = LocalWork((judge.model for judge in judges), responses=2)
+        writes = any(is_local(judge.model) and not judge.parts.by_probability for judge in judges)
+        self._local = LocalWork((judge.model for judge in judges), responses=2, writes=writes)
         self._lengths = AnswerLengths(insisted=bool(choice.judge))
 
     @property

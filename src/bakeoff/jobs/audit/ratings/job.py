@@ -19,6 +19,7 @@ from bakeoff.models import ModelLike
 from bakeoff.runs.asker import Asker, asker_for
 from bakeoff.runs.default_judge import HOW_TO_NAME_A_JUDGE
 from bakeoff.runs.lists import distinct
+from bakeoff.runs.local_judge import LocalWork, announce_ratings
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
@@ -67,7 +68,7 @@ async def audit_ratings(
             systems={SIDE: "response"},
             judges=tuple(JudgeRecord(each.name, each.asker.model.name) for each in raters),
             metrics=tuple(_record(each.metric) for each in raters),
-            notes=(*table.notes, *left_out),
+            notes=(*table.notes, *left_out, *LocalWork([x.asker.model for x in raters], responses=1).notes),
             warnings=tuple(table.warnings),
         )
         signature: Signature = {
@@ -75,6 +76,7 @@ async def audit_ratings(
             "repeats": repeats,
             "prompt_hash": {each.name: each.digest for each in details.metrics},
         }
+        announce_ratings([each.asker for each in raters], cases, 1, repeats)
         run = new_run("audit", table.name, len(cases), signature, details)
         async with open_session(run, [each.asker.model for each in raters], options, [table]) as session:
 
