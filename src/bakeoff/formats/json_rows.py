@@ -126,6 +126,16 @@ def _lines(file: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         yield row, value
 
 
+def json_in(text: str, where: str) -> Any:
+    """One whole value, read by the same rules as a row."""
+    check_row(text, where)
+    with _explaining(where):
+        try:
+            return _DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{where} is not valid JSON: {_cause(error)}.") from None
+
+
 def _cause(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos : error.pos + 30].rstrip()
     return f"{error.msg.removesuffix(' at')} at {excerpt(rest) if rest else 'the end'}"

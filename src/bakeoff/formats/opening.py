@@ -81,6 +81,10 @@ def _read_file(path: Path, name: str, words: frozenset[str], notes: Notes) -> So
             return read_parquet(path, name)
         case ".xlsx" | ".xlsm":
             return read_workbook(path, name, words, notes)
+        case ".eval":
+            from bakeoff.formats.eval_archive import read_eval_archive
+
+            return read_eval_archive(path, name)
     raise InputError(
         f"{name} is not in a format that Bakeoff reads. Unpack, save or rename it as {_FORMATS}."
     )

@@ -13,6 +13,7 @@ from bakeoff.formats.layouts import (
     arena_hard,
     batches,
     chats,
+    inspect_logs,
     lm_eval,
     maths,
     mt_bench,
@@ -29,7 +30,7 @@ from bakeoff.formats.values import CellError, plain
 
 # More than one can apply, such as chosen and rejected answers to Alpaca's instructions. Earlier ones win.
 _MODULES = (
-    *(promptfoo, tau_bench, lm_eval, batches, openai_evals, arena_hard, mt_bench),
+    *(inspect_logs, promptfoo, tau_bench, lm_eval, batches, openai_evals, arena_hard, mt_bench),
     *(alpaca_eval, arena, maths, preferences, alpaca, chats, rag),
 )
 LAYOUTS = tuple(layout for module in _MODULES for layout in module.LAYOUTS)
