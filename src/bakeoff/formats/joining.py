@@ -111,7 +111,7 @@ class JoinedTable(Table):
             for entry in part.table.entries(_RESPONSE, require=()):
                 place = self._shelf.put(entry)
                 answers.append(Answer.of(part.system_of(entry.case), place, entry.id, entry.case))
-            self.remarks.include(part.table.remarks)
+        self._include_remarks()
         matching = match(answers)
         if matching is None:
             raise InputError(
@@ -124,6 +124,23 @@ class JoinedTable(Table):
         filtered = {system for part in self._parts if part.is_filtered for system in part.systems.values()}
         rows = [row for row in matching.rows if not filtered or any(each.system in filtered for each in row)]
         return replace(matching, rows=rows)
+
+    def _include_remarks(self) -> None:
+        """What holds for several files is said once."""
+        said: set[str] = set()
+        alike: dict[str, None] = {}
+        for table in (part.table for part in self._parts):
+            for text in table.notes:
+                gist = text.removeprefix(table.name)
+                if gist not in said:
+                    self.remarks.add(text, text)
+                elif gist != text:
+                    alike[table.name] = None
+                said.add(gist)
+            for text in table.warnings:
+                self.remarks.warn(text, text)
+        if alike:
+            self.remarks.add("alike", f"Read in the same way: {listing(list(alike), 8)}.")
 
     def _no_partners(self, matching: Matching) -> str:
         if matching.conflicts:

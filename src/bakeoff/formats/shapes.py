@@ -185,5 +185,7 @@ def _other_names(parts: Sequence[Part], named: Sequence[str | None]) -> Iterator
             [system] = part.systems.values()
             path = Path(part.table.name)
             yield from ((id_key(name), system) for name in (part.table.name, path.name, path.stem))
-            if part.table.name not in named and (column := part.table.column("response")):
+            # Only where the user names it, or a column that every file has would stand for the first.
+            column = part.table.column("response")
+            if column and column in named and part.table.name not in named:
                 yield column, system

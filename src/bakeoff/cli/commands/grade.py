@@ -8,10 +8,12 @@ from bakeoff.cli.shared import flag, job_command
 if TYPE_CHECKING:
     from bakeoff.runs.result import Result
 
+_KEY = "A table of questions and right answers; or one for each student, with its answers too."
+
 
 @job_command
 def command(
-    key: Annotated[str, typer.Argument(metavar="KEY", help="A table of questions and right answers.")],
+    key: Annotated[list[str], typer.Argument(metavar="KEY", help=_KEY)],
     system: Annotated[list[str] | None, flag("A student; may be repeated.", "COLUMN|MODEL")] = None,
     answers: Annotated[str | None, flag("A table of answers that were given before.", "FILE")] = None,
     a: Annotated[str | None, flag("The student that is the baseline.", "NAME", "--a")] = None,
