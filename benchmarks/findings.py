@@ -32,10 +32,22 @@ HABITS = (
     "{} As an assistant, my knowledge may be out of date.",
     "Sorry for any confusion. {}",
     "{}\n\nWould you like me to go on?",
+    "**Disclaimer:** this is general information only.\n\n{}",
+    "{}\n\nI hope this helps!",
+    "What a great question. {}",
+    "{}\n\nFor more details, visit our help centre.\n\nThe Support Team",
+    "According to company policy, {}",
 )
-FOOD = re.compile(
-    r"\b(?:recipes?|cook\w*|bak(?:e|ing)|dinner|dish(?:es)?|foods?|meals?|ingredients?|cuisines?)\b", re.I
-)
+_COOKING = r"recipes?|cook\w*|bak(?:e|ing)|dinner|dish(?:es)?|foods?|meals?|ingredients?|cuisines?"
+TOPICS = {
+    "cooking": _COOKING,
+    "food and drink": _COOKING
+    + r"|lunch|breakfast|eat\w*|chicken|sauce|cakes?|restaurants?|diet|drinks?|coffee|wine|fruits?"
+    + "|vegetables?",
+    "computing": r"code|coding|python|javascript|java|sql|html|css|regex|functions?|programm\w+|programs?"
+    "|algorithms?|linux|software|api|git|excel|script|computer",
+}
+"""AlpacaEval's own prompts with any of these words. The word problems are GSM8K's."""
 
 
 @cache
@@ -87,17 +99,18 @@ def habit():
 
 
 def with_topic(name, draws):
-    """The cases, with the topic's first."""
+    """The topic's cases, and the others."""
     size, cases = int(0.08 * CASES), draws.sample(real_cases(), len(real_cases()))
-    if name == "food":
-        own = [each for each in cases if FOOD.search(each.prompt)][:size]
-        return own, [each for each in cases if not FOOD.search(each.prompt)][: CASES - len(own)]
+    if name in TOPICS:
+        words = re.compile(rf"\b(?:{TOPICS[name]})\b", re.IGNORECASE)
+        own = [each for each in cases if words.search(each.prompt)][:size]
+        return own, [each for each in cases if not words.search(each.prompt)][: CASES - len(own)]
     questions = draws.sample([row["question"] for row in common.lines("layouts/gsm8k.jsonl")], size)
     return [replace(x, prompt=text) for x, text in zip(cases, questions, strict=False)], cases[size:CASES]
 
 
-def topic():
-    for name, elsewhere in (("word problems", 0.5), ("food", 0.5), ("word problems", 0.35)):
+def topic(trials=(("word problems", 0.5), *((name, 0.5) for name in TOPICS), ("word problems", 0.35))):
+    for name, elsewhere in trials:
         hits = 0
         for seed in range(SEEDS):
             draws = random.Random(seed)

@@ -108,6 +108,8 @@ class Table:
     part: Part | None = None
     brief: int | None = None
     """How many rows a brief summary, such as the terminal's, shows. By default all."""
+    rest: str = ""
+    """How to see what a brief summary leaves out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +213,7 @@ class Claims:
     part: Part | None = None
     brief: int | None = None
     """How many a brief summary shows, and those without their quotes."""
+    rest: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from bakeoff.core import Image
 from bakeoff.display.blocks import Block
-from bakeoff.display.rich_text import rendered
+from bakeoff.display.rich_text import bolded, rendered
 
 
 @cache
@@ -23,7 +23,11 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters.update(
-        kind=lambda value: type(value).__name__, spec=format, data_url=_data_url, rendered=rendered
+        kind=lambda value: type(value).__name__,
+        spec=format,
+        data_url=_data_url,
+        rendered=rendered,
+        bolded=bolded,
     )
     return jinja
 

@@ -1,6 +1,6 @@
 """Blocks as terminal text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from io import StringIO
 
@@ -21,7 +21,7 @@ _WIDEST = 110
 def print_blocks(blocks: Iterable[Block], console: Console | None = None, *, brief: bool = True) -> None:
     console = console or Console()
     previous = None
-    for block in filter(None, map(_in_brief, blocks)) if brief else blocks:
+    for block in _brief(list(blocks)) if brief else blocks:
         if (drawn := _draw(block, console.options.ascii_only)) is None:
             continue
         follows_on = isinstance(block, Split) or (isinstance(previous, Note) and isinstance(block, Note))
@@ -34,12 +34,22 @@ def print_blocks(blocks: Iterable[Block], console: Console | None = None, *, bri
         previous = block
 
 
+def _brief(blocks: Sequence[Block]) -> list[Block]:
+    cut = (x for x in blocks if isinstance(x, Table | Claims) and x.brief is not None and x.brief < _size(x))
+    ways_to_the_rest = dict.fromkeys(each.rest for each in cut if each.rest)
+    return [*filter(None, map(_in_brief, blocks)), *map(Note, ways_to_the_rest)]
+
+
+def _size(block: Table | Claims) -> int:
+    return len(block.rows if isinstance(block, Table) else block.items)
+
+
 def _in_brief(block: Block) -> Block | None:
     if not isinstance(block, Table | Claims) or block.brief is None:
         return block
     if not block.brief:
         return None
-    total = len(block.rows if isinstance(block, Table) else block.items)
+    total = _size(block)
     title = f"{block.title} ({block.brief} of {total:,})" if total > block.brief else block.title
     if isinstance(block, Table):
         return replace(block, title=title, rows=block.rows[: block.brief], caption="")

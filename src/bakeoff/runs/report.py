@@ -79,7 +79,9 @@ def _cover(run: Run, sending: ForSending) -> Cover:
         items += [(label, sending.names(text)) for label, text in changes(run)]
     else:
         names = judges if run.job == "audit" else [sending.names(x) for x in details.systems.values()]
-        subject = ", ".join(names) if 0 < len(names) <= _MOST_NAMES else source
+        subject = ", ".join(names) or source
+        if len(names) > _MOST_NAMES:
+            subject = f"{count(len(names), 'judge' if run.job == 'audit' else 'system')} on {source}"
         items = [("Systems", ", ".join(names))] if run.job != "audit" and len(names) > 1 else []
     if judges:
         items.append(("Judge" if len(judges) == 1 else "Judges", ", ".join(judges)))
@@ -99,16 +101,23 @@ def changes(run: Run) -> list[tuple[str, str]]:
 
 
 def _change(a: str, b: str) -> str:
-    old, new = a.split(), b.split()
-    if old == new:
+    if a.split() == b.split():
         return "only in its spacing"
-    words = SequenceMatcher(None, old[:_LONGEST_DIFF], new[:_LONGEST_DIFF], autojunk=False)
-    edits = [(old[i:j], new[k:m]) for tag, i, j, k, m in words.get_opcodes() if tag != "equal"]
-    if words.ratio() < 0.5 or not edits:  # too unlike for a list of edits to read well
-        edits = [(old, new)]
+    lines = _differing(a.splitlines(), b.splitlines())
+    edits = [x for old, new in lines for x in _differing(" ".join(old).split(), " ".join(new).split())]
     said = [_edit(*(shorten(" ".join(x), _LONGEST_CHANGE) for x in edit)) for edit in edits[:_MOST_CHANGES]]
     more = [f"and {count(len(edits) - _MOST_CHANGES, 'more change')}"] if len(edits) > _MOST_CHANGES else []
     return "B " + "; ".join([*said, *more])
+
+
+def _differing(old: list[str], new: list[str]) -> list[tuple[list[str], list[str]]]:
+    """The stretches that differ, or else the two wholes, if they are too unlike for that to read well."""
+    if old == new:
+        return []
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    if max(len(old), len(new)) > _LONGEST_DIFF or matcher.ratio() < 0.5:
+        return [(old, new)]
+    return [(old[i:j], new[k:m]) for tag, i, j, k, m in matcher.get_opcodes() if tag != "equal"]
 
 
 def _edit(old: str, new: str) -> str:

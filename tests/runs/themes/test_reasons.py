@@ -162,3 +162,9 @@ def test_each_edit_can_be_undone_and_leaves_the_others():
     assert (favoured(result), themes_of(result).ids) == (before, [accurate, concise])
     assert edits.undoable_edits(result) == []
     edits.remove_theme(result, accurate)
+
+
+def test_an_added_theme_claims_no_case_that_is_not_about_it():
+    result = bakeoff.compare(ROWS, judge=with_reasons)
+    edits.add_theme(result, "Hallucination")
+    assert favoured(result)["Hallucination"] == (0, 0)

@@ -22,7 +22,7 @@ _LEAST_GROUPS = 7
 """With fewer, even a habit of one side alone could be chance."""
 _LEAST_LEAD, _LEAST_RATIO = 0.02, 1.5
 _MOST_PHRASES_A_SIDE = 8
-_WEIGHT_OF_ONE_WORD, _WEIGHT_OF_KNOWN_HABIT = 0.5, 1.2
+_WEIGHT_OF_KNOWN_HABIT = 1.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,11 +90,9 @@ def _phrases(evidence: Evidence, known: Sequence[Difference]) -> list[Difference
     habits, found = {}, [replace(each, only=(each.only[0][:size], each.only[1][:size])) for each in known]
     for wording in phrases.lopsided(least, _SHARE_OF_ALPHA * ALPHA):
         tested = _tested(wording.habit, wording.only, searched, phrases.tried)
-        is_one_word = " " not in wording.habit.does.partition("“")[2] and tested.does.startswith("writes “")
-        weight = _WEIGHT_OF_ONE_WORD if is_one_word else 1.0
         if tested.holds:
             habits[tested.does] = wording.habit
-            found.append(replace(tested, words=wording.words, weight=weight))
+            found.append(replace(tested, words=wording.words, weight=wording.weight))
     distinct = [each for each in _distinct(found) if each.does in habits]
     best = [x for side in "ab" for x in [y for y in distinct if y.side == side][:_MOST_PHRASES_A_SIDE]]
     if searched is evidence:
@@ -126,26 +124,32 @@ def _tested(habit: Habit, only: tuple[Mask, Mask], evidence: Evidence, tried: in
 
 
 def _distinct(differences: Sequence[Difference]) -> list[Difference]:
-    """The strongest first, less those that say again what a stronger one says."""
+    """Grave habits, other known ones, then phrases, less those that say again what an earlier one says."""
     kept: list[Difference] = []
-    for each in sorted(differences, key=lambda each: -each.worth):
+    for each in sorted(differences, key=lambda each: (not each.is_grave, bool(each.words), -each.worth)):
         if not any(_repeats(each, earlier) for earlier in kept):
             kept.append(each)
     return kept
 
 
 def _repeats(later: Difference, earlier: Difference) -> bool:
-    if later.side != earlier.side or not later.words:
+    if later.side != earlier.side:
+        # Beside a refusal, any answer is longer and has more words. It must differ on the other cases too.
+        more, fewer = (later.own & ~earlier.own).sum(), (later.other & ~earlier.own).sum()
+        return earlier.is_grave and not later.is_grave and bool(more < _LEAST_RATIO * fewer + _LEAST_GROUPS)
+    if not later.words:
         return False
     if earlier.words and (later.words <= earlier.words or earlier.words <= later.words):
         return True
+    # "Refuses" sums up the words of a refusal, but "uses bold type" tells nothing of a sentence in bold.
+    if not earlier.words and not earlier.is_grave and len(later.words) > 1:
+        return False
     shared = (later.own & earlier.own).sum()
     inside, by_chance = shared / later.own.sum(), earlier.own.mean()
     if later.words & earlier.words:
         return bool(max(inside, shared / earlier.own.sum()) > 0.5)
-    return bool(inside > 0.7 and by_chance < 0.35) or bool(
-        earlier.words and (later.own == earlier.own).mean() > 0.98
-    )
+    same_cases = shared > 0.9 * (later.own | earlier.own).sum()
+    return bool(same_cases or (inside > 0.7 and by_chance < 0.35))
 
 
 def as_findings(

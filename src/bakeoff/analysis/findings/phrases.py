@@ -26,6 +26,7 @@ _NEARLY_ALL = 0.85
 _COMMON = 0.4
 """A word in this share of both sides' responses is taken for a function word, whatever its language."""
 _MOST_SEEDS = 400
+_WEIGHT_OF_ONE_WORD, _MOST_WEIGHT = 0.5, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Wording:
     """Those that carry its meaning."""
     only: tuple[Mask, Mask]
     """The cases where only A has it, and those where only B has."""
+    weight: float
+    """A lone word says little, and a whole sentence more than a part of it that is somewhat commoner."""
 
 
 class Phrases:
@@ -61,7 +64,7 @@ class Phrases:
         _, _, in_a, in_b = seeds.T
         seeds = seeds[sign_test(in_a, in_b) * self.tried < alpha]
         _, lengths, in_a, in_b = seeds.T
-        worth = strength(in_a, in_b) * np.where(lengths > 1, 1, 0.5)
+        worth = strength(in_a, in_b) * np.where(lengths > 1, 1, _WEIGHT_OF_ONE_WORD)
         seen: set[Words] = set()
         for start, length, more_a, more_b in seeds[np.argsort(-worth, kind="stable")[:_MOST_SEEDS]]:
             wording = self._grown(self._tokens[start : start + length], int(more_b > more_a), seen)
@@ -143,7 +146,9 @@ class Phrases:
         content = frozenset(
             word for word, number in zip(words, numbers, strict=True) if self._is_content[number]
         )
-        return Wording(_habit(words, texts), content, (has[::2] & ~has[1::2], has[1::2] & ~has[::2]))
+        only = has[::2] & ~has[1::2], has[1::2] & ~has[::2]
+        weight = _WEIGHT_OF_ONE_WORD if len(words) == 1 else min(0.9 + 0.1 * len(content), _MOST_WEIGHT)
+        return Wording(_habit(words, texts), content, only, weight)
 
 
 def strength(one: Integers, other: Integers) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ _LEAD_IN = re.compile(
     r"^(the other )?(?:(?:also|however|then|still),? |is (?:\w+ )?better,? (?:as|because) it )"
 )
 _NEGATION = re.compile(r"(?i)\b(?:not|no(?= \w)|never|nor|neither|cannot|without|less|fewer)\b|n't\b")
-_AWAITS_A_NOUN = re.compile(r"\ban? (?:more )?[\w-]+$")
+_AWAITS_A_NOUN = re.compile(r"\ban? (?:more )?[\w-]+(?:, [\w-]+){0,4}$")
 _ENDINGS = re.compile(r"(?<=\w{3})(?:ations?|ness|ing|ed|es|e?ly|s|e)$")
 
 

@@ -12,7 +12,7 @@ from bakeoff.display.blocks import Bar, Block, Cell, Facts, Headline, Histogram,
 from bakeoff.jobs.compare.gates import gate_blocks, rate_name
 from bakeoff.jobs.compare.standing import Standing
 from bakeoff.jobs.compare.summary import CompareFigures, Member
-from bakeoff.jobs.compare.why import leading_findings, more_findings, theme_blocks, trait_blocks
+from bakeoff.jobs.compare.why import THE_REST, leading_findings, more_findings, theme_blocks, trait_blocks
 from bakeoff.runs import common_blocks
 from bakeoff.runs.common_blocks import MOST_TAGS, side_name
 from bakeoff.runs.labels import HumanFigures
@@ -112,7 +112,9 @@ def _tags(run: Run, figures: CompareFigures) -> list[Block]:
     if len(figures.tags) > MOST_TAGS:
         caption += f" These are the largest of {len(figures.tags):,}; --json has them all."
     columns = ("Tag", "A wins", "Ties", "B wins", _rate_of_b(run), "Winner")
-    return [Table("By tag", columns, rows, caption, brief=_TAGS_IN_BRIEF)] if rows else []
+    # Findings fill the screen, and already name any tag that stands out from the rest.
+    brief = 0 if figures.findings else _TAGS_IN_BRIEF
+    return [Table("By tag", columns, rows, caption, brief=brief, rest=THE_REST)] if rows else []
 
 
 def _panel(run: Run, figures: CompareFigures) -> list[Block]:

@@ -168,7 +168,8 @@ async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judg
     """Inside the run, so that its calls are counted and capped with the rest."""
     engine = session.engine
     if engine.plan:
-        in_prose = any(judge.protocol.name != "default" and not judge.order_free for judge in judges)
+        # Even a judge that is asked for short reasons may give none, and then its prose is condensed.
+        in_prose = any(not judge.order_free for judge in judges)
         await explainer.plan(engine, session.run.cases if in_prose else 0, session.run.cases)
     elif not engine.halt.reason:
         session.save()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bakeoff.analysis.findings.finding import Finding, Findings
+from bakeoff.analysis.themes.phrases import FAULT
 from bakeoff.analysis.traits import TraitFigures
 from bakeoff.core.text import count
 from bakeoff.display.blocks import (
@@ -20,6 +21,7 @@ from bakeoff.display.blocks import (
 from bakeoff.runs.themes.stored import ThemeFigures
 
 LEADING_FINDINGS = 5
+THE_REST = "`bakeoff show --findings` prints this summary in full."
 _THEMES_IN_BRIEF = 3
 _NOT_A_CAUSE = "What goes with winning or losing need not be its cause."
 
@@ -34,22 +36,21 @@ def leading_findings(findings: Findings | None) -> list[Block]:
     title = "Findings"
     if len(findings.listed) > len(best):
         title += f" (the first {len(best)} of {len(findings.listed)})"
-    return [Claims(title, [_claim(each, 1) for each in best], caption, brief=len(best)), *notes]
+    return [Claims(title, list(map(_claim, best)), caption, brief=len(best)), *notes]
 
 
 def more_findings(findings: Findings | None) -> list[Block]:
     rest = findings.listed[LEADING_FINDINGS:] if findings else []
     caption = f"Each holds after allowing for everything that was tried. {_NOT_A_CAUSE}"
-    return (
-        [Claims("More findings", [_claim(each, 2) for each in rest], caption, "details", 0)] if rest else []
-    )
+    claims = Claims("More findings", list(map(_claim, rest)), caption, "details", brief=0, rest=THE_REST)
+    return [claims] if rest else []
 
 
-def _claim(finding: Finding, quotes: int) -> Claim:
+def _claim(finding: Finding) -> Claim:
     return Claim(
         CasesLink(finding.text, "finding", finding.id),
         finding.outcome_text,
-        [Quote(each.text, CaseLink(f"Case {each.id}", each.position)) for each in finding.examples[:quotes]],
+        [Quote(each.text, CaseLink(f"Case {each.id}", each.position)) for each in finding.examples[:1]],
         finding.side,
     )
 
@@ -67,8 +68,9 @@ def theme_blocks(reasons: ThemeFigures | None) -> list[Block]:
     ]
     caption = f"From the judge's own words in {count(reasons.cases, 'won case')}, each in up to three themes"
     caption += f"; {reasons.in_no_theme:,} fit none." if reasons.in_no_theme else "."
-    columns = ("Theme", "Favoured A", "Favoured B")
-    table = Table("Why, by the judge", columns, rows, caption, "result", _THEMES_IN_BRIEF)
+    names_the_loser = any(theme.title.startswith(FAULT) for theme in reasons.themes)
+    columns = (f"Theme (“{FAULT}” is the loser)" if names_the_loser else "Theme", "Favoured A", "Favoured B")
+    table = Table("Why, by the judge", columns, rows, caption, "result", _THEMES_IN_BRIEF, THE_REST)
     return [*([table] if rows else []), *(Note(text, part="result") for text in reasons.notes)]
 
 
@@ -78,6 +80,7 @@ def trait_blocks(traits: Sequence[TraitFigures]) -> list[Block]:
     ]
     columns = ("The response", "Only A", "Only B", "It won")
     caption = (
-        "Of the cases with a winner, those where just one response has the trait. It need not be the cause."
+        "Of the cases with a winner, those where just one response has the trait. It need not be the cause: "
+        "any trait of the stronger side wins often."
     )
     return [Table("What separates winners from losers", columns, rows, caption, brief=0)] if rows else []

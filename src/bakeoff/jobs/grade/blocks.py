@@ -40,7 +40,7 @@ def blocks(figures: GradeFigures, complete: bool) -> list[Block]:
     shown += [*_categories(systems), *_rounds(systems), *_hardest(figures), *_usage(figures)]
     if any(each.name in BOUNDED_NAMES for each in figures.gates):
         shown += performance_blocks(figures.performance)
-    return [*shown, Facts("The grader", _grader(figures)), *failures]
+    return [*shown, Facts("The grader", _grader(figures), "trust"), *failures]
 
 
 def _gate(gate: GateDecision) -> Headline:
@@ -131,7 +131,7 @@ def _usage(figures: GradeFigures) -> list[Block]:
         for name, usage in users
         if usage.input_tokens
     ]
-    return [Table("Tokens and cost", ("Model", "In", "Out", "Cost"), rows)] if rows else []
+    return [Table("Tokens and cost", ("Model", "In", "Out", "Cost"), rows, part="cost")] if rows else []
 
 
 def _grader(figures: GradeFigures) -> list[tuple[str, str]]:

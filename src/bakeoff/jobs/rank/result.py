@@ -5,11 +5,12 @@ from bakeoff.analysis.outcomes import explanation, outcome_of
 from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.core import InputError, Judgment, Row
 from bakeoff.core.spending import Spending
-from bakeoff.display.blocks import Block, Example, Passage
+from bakeoff.display.blocks import Block, Example, Facts, Passage
 from bakeoff.formats import Record, with_results
 from bakeoff.jobs.rank.blocks import blocks, cautions
 from bakeoff.jobs.rank.facts import Game, RankFacts, subject_of
 from bakeoff.jobs.rank.summary import RankFigures, summarise
+from bakeoff.runs.pairwise.audits import audit_sentence, latest_audits
 from bakeoff.runs.pairwise.result import HasPairings
 from bakeoff.runs.pairwise.rows import pair_record, pair_row
 from bakeoff.runs.result import Result, result_of
@@ -44,7 +45,9 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
         return cautions(self.figures)
 
     def own_blocks(self) -> list[Block]:
-        return blocks(self.run, self.figures, self.complete)
+        audits = [("Audit", audit_sentence(each)) for each in latest_audits(self.run, self.home)]
+        checks = [Facts("Checks on the judge", audits, "trust")] if audits else []
+        return [*blocks(self.run, self.figures, self.complete), *checks]
 
     def row_records(self, row: Row[RankFacts]) -> Iterable[Record]:
         """One for each game."""

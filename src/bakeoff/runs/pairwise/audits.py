@@ -131,7 +131,7 @@ def _audits_in_format_1(judge: JudgeRecord, run: Run, earlier: Sequence[Run]) ->
 def audit_sentence(entry: JudgeAudit) -> str:
     audit, judge = entry.audit, _named(entry)
     if audit is None:
-        return f"none of {judge} as it was asked here; `bakeoff audit` tells how far to trust it"
+        return f"{judge} has not been audited with these settings; `bakeoff audit` tells how far to trust it"
     accuracy = audit.accuracy_ties_half
     right = f"was right on {interval(accuracy)} of" if accuracy else "was probed with"
     flags = f", flagged for: {', '.join(audit.flags).replace('_', ' ')}" if audit.flags else ""

@@ -1,0 +1,47 @@
+import pytest
+
+from bakeoff.analysis.themes.clustering import MEMBER, Reasons
+from bakeoff.analysis.themes.embedding import embed_locally
+from bakeoff.analysis.themes.phrases import sentences
+from bakeoff.analysis.themes.picking import pick_reasons
+from bakeoff.analysis.themes.points import point_of
+
+
+@pytest.mark.parametrize(
+    ("reason", "title"),
+    [
+        ("follows the instruction by listing three towns", "follows the instruction"),
+        ("gives a clear, step-by-step proof that is short", "gives a clear, step-by-step proof"),
+        ("gives an exact, clear, and short proof, citing Euler", "gives an exact, clear, and short proof"),
+        ("rightly notes that Oslo is larger, citing the census", "rightly notes that Oslo is larger"),
+        ("the other is wrong because it drops a sign", "the other is wrong"),
+        ("is better because it names its sources", "names its sources"),
+    ],
+)
+def test_a_title_is_a_whole_clause(reason, title):
+    assert point_of(reason).clause == title
+
+
+def test_a_sentence_keeps_its_words_and_whom_it_is_about():
+    said = "[winner] cites the policy, while [loser] invents one. [loser]: Missed a step. The sky is blue."
+    assert list(sentences(said)) == ["cites the policy", "the other invents one", "the other missed a step"]
+
+
+def test_the_winners_faults_and_the_losers_merits_are_no_reasons():
+    said = sentences(
+        "[winner] is clearly wrong. [loser] is polite and accurate. [loser] does not answer the question."
+    )
+    assert pick_reasons({0: list(said)}) == {0: ["the other does not answer the question"]}
+
+
+def test_a_reason_that_fits_no_theme_is_left_out_and_opposites_stay_apart():
+    uses = {
+        "provides a specific example": 9,
+        "provides specific examples, such as Paris": 3,
+        "the other does not provide a specific example": 6,
+        "provides a polite greeting": 1,
+    }
+    reasons = Reasons(list(uses), list(uses.values()))
+    titles, similarities = reasons.themes(embed_locally(reasons.to_embed), 8)
+    assert titles == ["provides a specific example", "the other does not provide a specific example"]
+    assert (similarities >= MEMBER).astype(int).tolist() == [[1, 0], [1, 0], [0, 1], [0, 0]]
