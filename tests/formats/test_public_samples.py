@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 import pytest
+import scipy.stats
 
 import bakeoff
 
@@ -152,16 +153,18 @@ def test_math_samples(bench):
 
 def test_tau_bench_counts_a_tasks_trials_once(bench):
     summary = bench.json("score tau-bench-airline.json --metric reward")
-    print(summary)
-    assert False
+    reward = summary["metrics"]["reward"]
+    assert (summary["cases"], summary["groups"], reward["value"]) == (200, 50, pytest.approx(0.42))
+    standard_error = (reward["high"] - reward["low"]) / 2 / scipy.stats.t.ppf(0.975, 49)
+    assert standard_error == pytest.approx(0.052, abs=0.003)  # by trial it would be 0.035
 
 
 def test_tau_bench_trial_against_trial(bench):
     sides = "--system-column trial --a 0 --b 1"
     summary = bench.json(f"compare tau-bench-airline.json {sides} --judge $J --repeats 1")
-    print(summary["performance"])
+    counts = [(each["tool_calls"], each["tool_errors"]) for each in summary["performance"].values()]
+    assert counts == [(282, 17), (290, 16)]
     for row in (row for row in rows("tau-bench-airline.json") if row["trial"] < 2):
         said = [step["content"] for step in row["traj"] if step["role"] != "tool" and step["content"]]
         assert bench.saw(*(text.strip() for text in said), request=row["info"]["task"]["instruction"])
     assert not bench.saw('\\"')
-    assert False

@@ -10,7 +10,7 @@ from bakeoff.runs.labels.handing_out import next_key
 from bakeoff.runs.labels.opinions import Opinion
 from bakeoff.store.labels import Hold
 
-SECONDS_A_LABEL = {"quick": 10, "slow": 45, "leaver": 20}
+SECONDS_PER_LABEL = {"quick": 10, "slow": 45, "leaver": 20}
 SLIPS = 0.05
 """How often a person gives the other answer."""
 
@@ -35,9 +35,9 @@ def team_estimate(rng, items, truth, seconds):
         [items[at].key for at in order],
         {},
         {},
-        dict.fromkeys(SECONDS_A_LABEL, 0),
+        dict.fromkeys(SECONDS_PER_LABEL, 0),
     )
-    turns = sorted((rng.random(), person) for person in SECONDS_A_LABEL)
+    turns = sorted((rng.random(), person) for person in SECONDS_PER_LABEL)
     while turns[0][0] < seconds:
         now, person = heapq.heappop(turns)
         if person in open_since:
@@ -49,7 +49,7 @@ def team_estimate(rng, items, truth, seconds):
         key = next_key(keys, opinions, holds, person)
         open_since[person] = (key, now)
         if not (person == "leaver" and given[person] >= 3 and not truth[key]):
-            took = rng.exponential(SECONDS_A_LABEL[person] * (1 if truth[key] else 3))
+            took = rng.exponential(SECONDS_PER_LABEL[person] * (1 if truth[key] else 3))
             heapq.heappush(turns, (now + took, person))
     return Labelled(items, order, opinions, {key for key, _ in open_since.values()}).figures((0, 0.5, 1))
 

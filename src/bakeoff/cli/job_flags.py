@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import Parameter, signature
-from typing import get_args, get_origin
+from typing import Any, get_args, get_origin
 
 JOBS = tuple(
     job
@@ -23,7 +23,7 @@ def flags_of(job: str) -> Mapping[str, Parameter]:
     return signature(command_of(job)).parameters
 
 
-def kind_of(flag: Parameter) -> object:
+def kind_of(flag: Parameter) -> Any:
     return get_args(flag.annotation)[0]
 
 

@@ -109,7 +109,8 @@ class BatchLane(Lane):
             self._batches.start(self._see_through(kind, self._take_batch(entries)))
 
     def _take_batch(self, entries: Entries) -> Entries:
-        keys, size = [], 0
+        keys: list[str] = []
+        size = 0
         for key, entry in entries.items():
             size += len(entry) + 1
             if keys and (len(keys) >= self._batches.most_calls or size > self._api.most_bytes):

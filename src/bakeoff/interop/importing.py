@@ -78,7 +78,8 @@ def _own_rows(table: Table, digest: str) -> Result:
 
     imported = Imported(file_digest=digest, stopped_early="stopped_early" in table.header)
     details = Details(systems={"a": "A", "b": "B"}, notes=tuple(table.notes), imported=imported)
-    run = new_run("compare", table.name, sum(1 for _ in table.records()), {"threshold": THRESHOLD}, details)
+    size = sum(1 for _ in table.cases(RESPONSE_COLUMNS))
+    run = new_run("compare", table.name, size, {"threshold": THRESHOLD}, details)
     return result_of(store_run(run, rows()))
 
 

@@ -32,7 +32,7 @@ async def name_groups(groups: Sequence[Sequence[str]], ask: Ask) -> list[str] | 
 
 
 def request_for_list(template: str, key: str, values: Mapping[str, object]) -> Request:
-    system, user = builtin_template(template).render(values)
+    system, user = builtin_template(template).render(dict(values))
     schema = {
         "type": "object",
         "properties": {key: {"type": "array", "items": {"type": "string"}}},

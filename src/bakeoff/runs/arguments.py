@@ -60,6 +60,7 @@ def _argument(parameter: Parameter, table: Table) -> Argument | None:
         return Argument(parameter, name)
     if header is None:
         return None
+    table.keep_as_field(header)
     return Argument(parameter, header, is_column=True)
 
 

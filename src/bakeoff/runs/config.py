@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError, field_validator
 
@@ -170,7 +170,7 @@ def _other_key(key: str, kind: type[_Entry]) -> str:
     return suggestion(key, known)
 
 
-def checked_value(config: Config, keys: Iterable[str], value: object, kind: object) -> None:
+def checked_value(config: Config, keys: Iterable[str], value: object, kind: Any) -> None:
     """Refuse a value that is not of this type."""
     try:
         TypeAdapter(kind).validate_python(value, strict=True)

@@ -23,7 +23,7 @@ class ForSending:
     def __init__(self, run: Run) -> None:
         details = run.details
         named = [*run.source.split(", "), *details.systems.values(), *(x.name for x in details.judges)]
-        named += [each.name for each in (*details.criteria, *details.metrics)]
+        named += [each.name for each in details.criteria] + [each.name for each in details.metrics]
         named += [text for label, text in details.setup.items() if label.endswith(" model")]
         files = [found for name in set(named) if _IS_FILE.search(name) and (found := _FILE.match(name))]
         uses = Counter(found[3] for found in files)
@@ -58,7 +58,7 @@ class ForSending:
             case Scatter():
                 return replace(block, points=[replace(x, label=self.names(x.label)) for x in block.points])
             case Examples():
-                items = [
+                examples = [
                     replace(
                         each,
                         responses=[replace(x, title=self.names(x.title)) for x in each.responses],
@@ -73,7 +73,7 @@ class ForSending:
                     )
                     for each in block.items
                 ]
-                return Examples(self.names(block.title), items)
+                return Examples(self.names(block.title), examples)
         return block
 
     def _cell(self, cell: Cell, is_message: bool) -> Cell:

@@ -88,7 +88,7 @@ def listed(
     if details.baseline_system and "a" in systems:
         systems["a"] = details.baseline_system
     judges = [judge.name for judge in details.judges]
-    measures = [each.name for each in (*details.criteria, *details.metrics)]
+    measures = [each.name for each in details.criteria] + [each.name for each in details.metrics]
     return ListedRun(
         run=run.id,
         name=run.name,

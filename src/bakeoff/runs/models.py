@@ -69,7 +69,7 @@ def model_setup(label: str, model: Model, named: NamedModel | None = None) -> di
 
 
 def _price(entry: ModelEntry | ServiceEntry) -> Price | None:
-    return entry.price and Price(entry.price.input, entry.price.output)
+    return Price(entry.price.input, entry.price.output) if entry.price else None
 
 
 def _configured(config: Config, name: str, entry: ModelEntry, options: JobOptions) -> Model:

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from bakeoff.core import Message, Response
-from bakeoff.formats.cells import prompt_of
+from bakeoff.formats.cells import context_of
+from bakeoff.formats.messages import messages_of
 from bakeoff.formats.values import CellError, as_text, json_value, plain
 
 _PARTS = ("context", "messages", "seconds", "input_tokens", "output_tokens", "cost")
@@ -51,12 +51,12 @@ def _messages(given: Any) -> tuple[Message, ...]:
         return ()
     if not isinstance(given, list | tuple):
         raise CellError("`messages` must be a list.")
-    return tuple(given) if all(isinstance(x, Message) for x in given) else prompt_of(plain(given), Path())
+    return tuple(given) if all(isinstance(x, Message) for x in given) else messages_of(plain(given))
 
 
 def _context(given: object) -> str | None:
     """To have retrieved nothing is not to have said nothing, which leaves the case's own context."""
-    return None if given is None else as_text(given) or ""
+    return None if given is None else context_of(given) or ""
 
 
 def _count(name: str, given: object) -> int | None:

@@ -1,25 +1,21 @@
 """Where a system's responses come from: a column of the table, or a model that is asked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 
-from bakeoff.core import Case, Cause, Failure, InputError, Message, Response, Usage
+from bakeoff.core import Case, Cause, Failure, Message, Response, Usage
 from bakeoff.engine import Engine
-from bakeoff.engine.keys import call_key
 from bakeoff.engine.plan import BYTES_PER_TOKEN, TOKENS_PER_REPLY
 from bakeoff.engine.streaming import together
 from bakeoff.formats import Table
-from bakeoff.judges.templates import Template, TemplateSource, case_values, load_template
-from bakeoff.models import Model, ModelLike, Request, is_model_name
+from bakeoff.judges.templates import Template, case_values
+from bakeoff.models import Model, Request
 from bakeoff.models.own import OwnModel
-from bakeoff.runs.arguments import Argument, find_arguments, with_arguments
-from bakeoff.runs.config import load_config
+from bakeoff.runs.arguments import Argument, with_arguments
 from bakeoff.runs.conversation import as_history, joined, question_of, response_in, with_own_steps
-from bakeoff.runs.models import model_for, model_setup, named_model
-from bakeoff.runs.named import NamedModel, blamed_on
-from bakeoff.runs.options import JobOptions
+from bakeoff.runs.models import model_setup
+from bakeoff.runs.named import NamedModel
 
 _GIVEN_WITH_THE_QUESTION = ("context", "choices")
 
@@ -144,7 +140,7 @@ class System:
     def _sides(self) -> Iterable[str]:
         """What `side` can have been: a letter in compare and score, and its name in rank and grade."""
         assert self.model
-        return dict.fromkeys(("a", "b", self.name, self.model.name, _plain_name(self.model, self.template)))
+        return dict.fromkeys(("a", "b", self.name, self.model.name, plain_name(self.model, self.template)))
 
     def _has_twin(self, engine: Engine, case: Case, systems: Iterable["System"]) -> bool:
         assert self.model
@@ -162,74 +158,8 @@ def _listed(choices: Mapping[str, str]) -> str:
     return "\n".join(f"{letter}. {text}" for letter, text in choices.items())
 
 
-def _plain_name(model: Model, template: Template | None) -> str:
+def plain_name(model: Model, template: Template | None) -> str:
     return f"{model.name} with {Path(template.name).name}" if template else model.name
-
-
-def find_system(
-    spec: ModelLike, table: Table, options: JobOptions, flag: str, prompt: TemplateSource | None = None
-) -> System:
-    """A column, a named model, or else a model or function. `prompt` wins over a named model's own."""
-    named = named_model(spec, options)
-    if isinstance(spec, str) and (column := table.column(spec)):
-        if named:
-            raise InputError(
-                f"{flag} {spec!r} is both a column of {table.name} and a model in {named.config.path}. "
-                "Rename one."
-            )
-        if prompt is not None:
-            raise InputError(f"A prompt template needs a model to send it to, but {flag} names a column.")
-        return System(column, column=column)
-    if isinstance(spec, str) and not (named or is_model_name(spec) or ":" in spec or spec.endswith(".py")):
-        raise _no_such_system(spec, table, options, flag)
-    model = model_for(spec, options)
-    if "chat" not in model.tasks:
-        raise InputError(f"{flag}: {model.name} cannot write responses.")
-    template = None if prompt is None else _checked(load_template(prompt))
-    name = _plain_name(model, template)
-    system = System(name, None, model, template, options.get("temperature"), options.get("max_tokens"))
-    if named:
-        system = _as_named(system, named)
-    if isinstance(model, OwnModel):
-        system = replace(system, arguments=find_arguments(model, table, system.name))
-    return system
-
-
-def _no_such_system(spec: str, table: Table, options: JobOptions, flag: str) -> InputError:
-    config = load_config(options.get("config"))
-    near = get_close_matches(spec, [*config.models, *table.header], n=1)
-    return InputError(
-        f"{flag} {spec!r} is neither a model (provider:name) nor a column of {table.name}. "
-        + "".join(f"Did you mean {each!r}? " for each in near)
-        + f"Its columns are: {', '.join(table.header)}."
-        + (f" {config.path} names: {', '.join(config.models)}." if config.models else "")
-    )
-
-
-def _checked(template: Template) -> Template:
-    if not template.variables:
-        raise InputError(
-            f"{template.name} has no placeholder, so every case would get the same prompt. "
-            "Add {{ prompt }}. For a system prompt, write {% set system %}Your text{% endset %}{{ prompt }}."
-        )
-    return template
-
-
-def _as_named(system: System, named: NamedModel) -> System:
-    if named.template and not named.prompt:
-        raise named.mistake("template", "That is for a judge. A system's own prompt goes in `prompt`.")
-    name, template, system_template = named.name, system.template, None
-    if template:
-        name = f"{name} with {Path(template.name).name}"
-    elif named.prompt:
-        with blamed_on(named.config, named.name, "prompt"):
-            template = _checked(load_template(named.prompt))
-        if template.sets_system and named.system:
-            raise named.mistake("system", f"{template.name} sets a system prompt too. Keep one of them.")
-    if named.system and named.system_has_placeholders:
-        with blamed_on(named.config, named.name, "system"):
-            system_template = Template(named.system, f"the system prompt of {named.name}")
-    return replace(system, name=name, template=template, named=named, system_template=system_template)
 
 
 def response_columns(systems: Mapping[str, System]) -> dict[str, str]:
@@ -260,33 +190,6 @@ def check_templates(systems: Mapping[str, System], case: Case) -> None:
     for system in systems.values():
         if system.template or system.system_template or system.arguments:
             system.request(case)
-
-
-def check_samples(systems: Iterable[System], samples: int | None) -> None:
-    if (samples or 1) > 1 and not any(system.model for system in systems):
-        raise InputError(
-            f"--samples {samples} draws responses from a model or a function, and these are all read from "
-            "the table. Leave it out: rows that ask the same already count as samples of one case."
-        )
-
-
-def numbered_copies(
-    cases: Iterable[Case], systems: Mapping[str, System], samples: int | None = None
-) -> Iterator[Case]:
-    """Each case `samples` times. Those that send the same are numbered, or one reply would serve them all."""
-    check_samples(systems.values(), samples)
-    writers = [system for system in systems.values() if system.model]
-    return _numbered(cases, writers, samples or 1) if writers else iter(cases)
-
-
-def _numbered(cases: Iterable[Case], writers: Sequence[System], samples: int) -> Iterator[Case]:
-    taken: dict[bytes, int] = {}
-    for case in cases:
-        requests = [call_key(system.name, system.request(case), 0, "") for system in writers]
-        first = max(taken.get(request, 0) for request in requests)
-        taken.update(dict.fromkeys(requests, first + samples))
-        for copy in range(first, first + samples):
-            yield replace(case, copy=copy) if copy else case
 
 
 async def fill_responses(

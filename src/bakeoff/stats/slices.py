@@ -74,7 +74,7 @@ class SliceSearch:
     def strengths(self, left: Floats) -> tuple[Floats, Floats]:
         """Each slice's ratio, and its rate less the others', with the observations weighted by `left`."""
         sizes, sums = self._membership @ left, self._membership @ (left * self._outcomes)
-        count, total = left.sum(), left @ self._outcomes
+        count, total = float(left.sum()), float(left @ self._outcomes)
         gaps = sums / np.maximum(sizes, 1e-9) - (total - sums) / np.maximum(count - sizes, 1e-9)
         return _likelihood_ratio(sums, sizes, total, count), gaps
 

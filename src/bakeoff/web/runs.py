@@ -26,7 +26,7 @@ from bakeoff.web.text import NO_HIGHLIGHTS, as_diff, as_markdown, as_raw
 Order = Literal["date", "name", "result", "cost"]
 
 _ORDERS: dict[str, Order] = {"name": "name", "result": "result", "cost": "cost"}
-_RUNS_A_PAGE = 20
+_RUNS_PER_PAGE = 20
 _CHARTED = 40
 _LONGEST_RESPONSE = 20_000
 _OUTCOMES = {0.0: "B lost", 0.5: "a tie", 1.0: "B won"}
@@ -50,7 +50,7 @@ def run_list(library: Library, state: State) -> RunList:
     if state["sort"].startswith("-"):
         ordered.reverse()
         ordered.sort(key=lambda each: _lacks(each, key))
-    page, pages, shown = _paged(len(ordered), state.page, _RUNS_A_PAGE)
+    page, pages, shown = _paged(len(ordered), state.page, _RUNS_PER_PAGE)
     return RunList(ordered[shown], len(ordered), len(every), page, pages)
 
 

@@ -12,6 +12,7 @@ from support.wire_calls import ask, identity, outcomes, request, through_engine
 import bakeoff
 from bakeoff.core import Cause, InputError
 from bakeoff.models import resolve
+from bakeoff.models.registry import served_model
 from bakeoff.models.spec import ModelSpec
 
 SCHEMA = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -122,7 +123,7 @@ def test_a_url_with_an_empty_port_is_refused():
 def test_a_models_own_headers_follow_no_redirect(server, provider):
     with WireServer() as elsewhere:
         server.respond = lambda call: Fault(307, "", {"location": elsewhere.url + call.path})
-        model = resolve(replace(ModelSpec.parse(server.spec(provider)), headers={"X-Key": "secret"}))
+        model = served_model(replace(ModelSpec.parse(server.spec(provider)), headers={"X-Key": "secret"}))
         assert (ask(model).cause, elsewhere.calls) == (Cause.SETUP, [])
 
 

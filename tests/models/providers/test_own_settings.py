@@ -9,6 +9,7 @@ from support.wire_calls import KEYS, ask, identity, through_engine
 
 from bakeoff.core import Cause, InputError
 from bakeoff.models import resolve
+from bakeoff.models.registry import served_model
 from bakeoff.models.spec import ModelSpec, Price
 from bakeoff.store import default_home
 
@@ -23,7 +24,7 @@ def server():
 
 
 def named(server, provider="openai", **settings):
-    return resolve(replace(ModelSpec.parse(server.spec(provider)), **settings))
+    return served_model(replace(ModelSpec.parse(server.spec(provider)), **settings))
 
 
 @every_provider
@@ -125,7 +126,7 @@ def test_a_setting_that_cannot_work_is_refused_before_any_call(server, provider,
 def test_the_user_is_told_once_when_the_usual_key_goes_to_another_host(monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_API_KEY", "usual-key")
     resolve("openai:m"), resolve("openai:m@https://eu.api.openai.com/v1")
-    resolve(ModelSpec("openai", "m", "https://named.test/v1", api_key_env="OPENAI_API_KEY"))
+    served_model(ModelSpec("openai", "m", "https://named.test/v1", api_key_env="OPENAI_API_KEY"))
     assert capsys.readouterr().err == ""
     resolve("openai:m@https://told-once.test/v1"), resolve("openai:n@https://told-once.test/v1")
     [note] = capsys.readouterr().err.splitlines()

@@ -17,8 +17,9 @@ from support.wire_calls import ask, identity, outcomes, request
 import bakeoff
 from bakeoff.core import Cause, Image, InputError, Message, ToolCall
 from bakeoff.engine import batch_lane
-from bakeoff.models import CallError, Request, resolve
+from bakeoff.models import CallError, Request
 from bakeoff.models.base import Tool
+from bakeoff.models.registry import served_model
 from bakeoff.models.spec import ModelSpec
 
 SCHEMA = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -70,7 +71,7 @@ def aws(monkeypatch):
 
 
 def with_settings(spec, **settings):
-    return resolve(replace(ModelSpec.parse(spec), **settings))
+    return served_model(replace(ModelSpec.parse(spec), **settings))
 
 
 def only_responses(respond, refusal=ONLY_RESPONSES):

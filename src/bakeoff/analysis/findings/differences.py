@@ -21,7 +21,7 @@ _SHARE_OF_ALPHA = 0.2
 _LEAST_GROUPS = 7
 """With fewer, even a habit of one side alone could be chance."""
 _LEAST_LEAD, _LEAST_RATIO = 0.02, 1.5
-_MOST_PHRASES_A_SIDE = 8
+_MOST_PHRASES_PER_SIDE = 8
 _WEIGHT_OF_KNOWN_HABIT = 1.2
 
 
@@ -94,7 +94,7 @@ def _phrases(evidence: Evidence, known: Sequence[Difference]) -> list[Difference
             habits[tested.does] = wording.habit
             found.append(replace(tested, words=wording.words, weight=wording.weight))
     distinct = [each for each in _distinct(found) if each.does in habits]
-    best = [x for side in "ab" for x in [y for y in distinct if y.side == side][:_MOST_PHRASES_A_SIDE]]
+    best = [x for side in "ab" for x in [y for y in distinct if y.side == side][:_MOST_PHRASES_PER_SIDE]]
     if searched is evidence:
         return best
     on_the_rest = _counted([habits[each.does] for each in best], evidence.cases[size:])
@@ -155,7 +155,9 @@ def _repeats(later: Difference, earlier: Difference) -> bool:
 def as_findings(
     differences: Sequence[Difference], evidence: Evidence, checked_by: str | None = None
 ) -> list[Found]:
-    links = holm([evidence.p_of_link(each.own) for each in differences]) if differences else []
+    if not differences:
+        return []
+    links = holm([evidence.p_of_link(each.own) for each in differences])
     return [
         _found(each, evidence, bool(p < ALPHA), checked_by)
         for each, p in zip(differences, links, strict=True)
@@ -184,7 +186,7 @@ def _found(difference: Difference, evidence: Evidence, linked: bool, checked_by:
     own_id = finding_id("difference", title, checked_by or "")
     # From different groups, and drawn anew for each finding, so that one wordy case does not stand for all.
     one_of_each = listed[np.unique(evidence.group_of[listed], return_index=True)[1]]
-    quoted = np.random.default_rng(int(own_id, 16)).permutation(one_of_each)[:EXAMPLES]
+    quoted = np.random.default_rng(int(own_id, 16)).permutation(one_of_each)[:EXAMPLES].tolist()
     finding = Finding(
         kind="difference",
         text=text,

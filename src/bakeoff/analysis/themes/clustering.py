@@ -68,7 +68,8 @@ class Reasons:
         }
         left, total = self._uses.copy(), self._uses.sum()
         least = max(min(2, total), _LEAST_SHARE * total)
-        titles, columns = [], []
+        titles: list[str] = []
+        columns = []
         while len(titles) < most and (free := [row for row in candidates if left[row]]):
             best = max(free, key=lambda row: left[candidates[row].members] @ candidates[row].fits)
             chosen = candidates.pop(best)

@@ -40,7 +40,7 @@ def _response(sample: Record) -> Any:
 
 
 def _scores(scores: Record, first: str | None) -> Record:
-    columns = {}
+    columns: dict[str, object] = {}
     for scorer, score in scores.items():
         name = "score" if scorer == (first or next(iter(scores))) else f"score_{scorer}"
         value = score.get("value")

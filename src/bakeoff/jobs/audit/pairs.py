@@ -45,7 +45,7 @@ def open_tables(
                 tables.append(table_for(path, options, keep_long=keep_long))
                 tables[-1].name = each
         else:
-            tables.append(table_for(each, options, keep_long=keep_long))  # type: ignore[arg-type]
+            tables.append(table_for(each, options, keep_long=keep_long))
     return tables
 
 

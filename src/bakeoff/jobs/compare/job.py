@@ -25,7 +25,8 @@ from bakeoff.runs.pairwise.rows import pair_row
 from bakeoff.runs.pairwise.setup import PairwiseSetup
 from bakeoff.runs.session import Session, new_run, open_session
 from bakeoff.runs.spool import Spool
-from bakeoff.runs.systems import System, fill_responses, find_system
+from bakeoff.runs.system_choice import find_system
+from bakeoff.runs.systems import System, fill_responses
 from bakeoff.runs.tables import table_for
 
 

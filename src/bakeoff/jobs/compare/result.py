@@ -61,7 +61,7 @@ class CompareResult(PairResult[CompareFigures]):
     def main_figure(self) -> MainFigure | None:
         rate, winner = self.figures.win_rate_b, self.figures.winner
         verdict = f"{winner.upper()} is better" if winner else "too close to call"
-        return rate and MainFigure(f"B's {rate_name(self.run.details)}", rate, verdict=verdict)
+        return MainFigure(f"B's {rate_name(self.run.details)}", rate, verdict=verdict) if rate else None
 
     def tracked(self) -> list[Tracked]:
         name, criteria = f"B's {rate_name(self.run.details)}", self.run.details.criteria

@@ -13,7 +13,8 @@ from bakeoff.jobs.grade.sheets import Exam, GivenAnswers, already_taken, to_be_t
 from bakeoff.models import ModelLike
 from bakeoff.runs.lists import distinct
 from bakeoff.runs.options import JobOptions
-from bakeoff.runs.systems import System, find_system, response_columns, unseen_warnings
+from bakeoff.runs.system_choice import find_system
+from bakeoff.runs.systems import System, response_columns, unseen_warnings
 from bakeoff.runs.tables import table_for
 
 _OF_ANSWERS = {"response", "system", "round", "humanscore"}

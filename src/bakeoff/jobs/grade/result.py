@@ -70,9 +70,8 @@ class GradeResult(AnswerResult[GradeFacts, GradeFigures]):
         students, pair = self.figures.systems, self.figures.paired
         student = students[-1] if len(students) <= 2 else best_first(students)[0]
         name = "accuracy" if len(students) <= 2 else f"{student.name}: accuracy"
-        return student.accuracy and MainFigure(
-            name, student.accuracy, verdict=verdict_cell(pair) if pair else ""
-        )
+        verdict = verdict_cell(pair) if pair else ""
+        return MainFigure(name, student.accuracy, verdict=verdict) if student.accuracy else None
 
     @cached_property
     def _followed(self) -> dict[str, str]:

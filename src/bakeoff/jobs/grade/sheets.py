@@ -13,7 +13,8 @@ from bakeoff.formats import Entry, Table, id_key
 from bakeoff.jobs.grade.human_marks import MARK_COLUMNS, human_marks
 from bakeoff.jobs.grade.key import Key, Match
 from bakeoff.judges.marking.question import Question
-from bakeoff.runs.systems import System, numbered_copies
+from bakeoff.runs.copies import numbered_copies
+from bakeoff.runs.systems import System
 
 
 @dataclass(frozen=True, slots=True)

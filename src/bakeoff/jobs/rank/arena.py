@@ -76,7 +76,8 @@ async def _by_judges(
                     name: Failure(Cause.MISSING, f"{name} has no response.") for name in case.responses
                 }
                 failures = {name: each for name, each in missing.items() if not case.response(name)}
-                return _row(position, case, *await games.play(case, *arena.pairing(case), failures))
+                first, second = arena.pairing(case)
+                return _row(position, case, *await games.play(case, first, second, failures))
 
             await session.each(cases, row)
     return session.run

@@ -24,7 +24,8 @@ from bakeoff.runs.pairwise.judging import checked_repeats
 from bakeoff.runs.pairwise.setup import PairwiseSetup
 from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
-from bakeoff.runs.systems import System, fill_responses, find_system
+from bakeoff.runs.system_choice import find_system
+from bakeoff.runs.systems import System, fill_responses
 from bakeoff.runs.tables import table_for
 
 

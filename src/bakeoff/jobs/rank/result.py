@@ -66,9 +66,8 @@ class RankResult(Result[RankFacts, RankFigures], HasPairings):
 
     def main_figure(self) -> MainFigure | None:
         best = self.figures.systems[0]
-        return best.rating and MainFigure(
-            f"{short_name(best.name, self._names)} leads at", best.rating, ".0f"
-        )
+        name = f"{short_name(best.name, self._names)} leads at"
+        return MainFigure(name, best.rating, ".0f") if best.rating else None
 
     def comparison(self, a: int, b: int) -> Result:
         """It is stored as a run of its own that no list shows."""

@@ -23,6 +23,7 @@ from bakeoff.models import ModelLike
 from bakeoff.runs.asker import Asker, asker_for
 from bakeoff.runs.baseline import NO_MATCH, judge_record, match_baseline, unused_settings
 from bakeoff.runs.blocking import blocking
+from bakeoff.runs.copies import numbered_copies
 from bakeoff.runs.default_judge import HOW_TO_NAME_A_JUDGE
 from bakeoff.runs.families import family_warnings
 from bakeoff.runs.lists import as_list, distinct
@@ -31,14 +32,8 @@ from bakeoff.runs.models import model_for, model_setup
 from bakeoff.runs.options import JobOptions, checked
 from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
-from bakeoff.runs.systems import (
-    System,
-    check_templates,
-    find_system,
-    numbered_copies,
-    response_columns,
-    unseen_warnings,
-)
+from bakeoff.runs.system_choice import find_system
+from bakeoff.runs.systems import System, check_templates, response_columns, unseen_warnings
 from bakeoff.runs.tables import table_for
 
 

@@ -74,7 +74,8 @@ def rubric_items(metric: MetricRecord, details: Details) -> dict[str, RubricItem
     """What its judge was asked to rate, by the name of each value. Nothing for a computed metric."""
     if not metric.digest:
         return {}
-    names, items = metric.parts or (metric.name,), ()
+    names = metric.parts or (metric.name,)
+    items: tuple[RubricItem, ...] = ()
     if text := details.setup.get(f"Rubric {metric.name}"):
         items = msgspec.convert(json.loads(text)["criteria"], tuple[RubricItem, ...], str_keys=True)
     elif rubric := named_rubric(metric.name):

@@ -90,7 +90,7 @@ class ScoreResult(AnswerResult[ScoreFacts, ScoreFigures]):
             verdict = "too close to call" if leader.too_close_to else f"{leader.name} is best"
         elif isinstance(figures, TwoSystemFigures):
             verdict = verdict_cell(figures.paired[name], measure.direction)
-        return mean and MainFigure(name, mean, measure.style, verdict)
+        return MainFigure(name, mean, measure.style, verdict) if mean else None
 
     @cached_property
     def _followed(self) -> list[tuple[str, Measure, str]]:

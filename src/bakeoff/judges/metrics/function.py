@@ -106,7 +106,8 @@ class FunctionMetric:
 
 
 def as_number(value: object) -> float | None:
-    if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0):
+    dimensions: int = getattr(value, "ndim", 0)
+    if dimensions or not isinstance(value, SupportsFloat):
         return None
     with suppress(Exception):  # any class can have a __float__
         if abs(number := float(value)) <= LARGEST:

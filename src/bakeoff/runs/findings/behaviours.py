@@ -24,22 +24,22 @@ from bakeoff.stats.slices import holm
 LEAST_TO_PROPOSE = 30
 """Groups. With fewer, those that are left could confirm nothing."""
 MOST_TO_CHECK = 200
-_PAIRS_IN_A_CALL, _MOST_CALLS_TO_PROPOSE, _MOST_BEHAVIOURS, _LONGEST_BEHAVIOUR = 6, 3, 10, 120
+_PAIRS_PER_CALL, _MOST_CALLS_TO_PROPOSE, _MOST_BEHAVIOURS, _LONGEST_BEHAVIOUR = 6, 3, 10, 120
 
 Quotes = dict[int, str]
 
 
 def _cases_to_study(groups: int) -> int:
-    calls = min(_MOST_CALLS_TO_PROPOSE, groups // (4 * _PAIRS_IN_A_CALL))
-    return calls * _PAIRS_IN_A_CALL if groups >= LEAST_TO_PROPOSE else 0
+    calls = min(_MOST_CALLS_TO_PROPOSE, groups // (4 * _PAIRS_PER_CALL))
+    return calls * _PAIRS_PER_CALL if groups >= LEAST_TO_PROPOSE else 0
 
 
 async def plan_behaviours(ask: Ask, cases: int, hypotheses: Sequence[str]) -> None:
     """Tell a dry run of the most calls that `find_behaviours` could make, with stand-in texts."""
     studied = _cases_to_study(cases)
-    for number in range(studied // _PAIRS_IN_A_CALL):
+    for number in range(studied // _PAIRS_PER_CALL):
         text = f"{number}".ljust(1500, ".")
-        await propose([Case("", text[:300], {"a": text, "b": text})] * _PAIRS_IN_A_CALL, "", ask)
+        await propose([Case("", text[:300], {"a": text, "b": text})] * _PAIRS_PER_CALL, "", ask)
     behaviours = [
         *hypotheses,
         *["a behaviour, in about this many words"] * (_MOST_BEHAVIOURS if studied else 0),
@@ -91,8 +91,8 @@ async def find_behaviours(
 
 async def _proposed(rows: Sequence[Row[PairFacts]], criteria: str, ask: Ask) -> tuple[list[str], list[str]]:
     cases = [row.case for row in rows]
-    starts = range(0, len(cases), _PAIRS_IN_A_CALL)
-    replies = await together(propose(cases[at : at + _PAIRS_IN_A_CALL], criteria, ask) for at in starts)
+    starts = range(0, len(cases), _PAIRS_PER_CALL)
+    replies = await together(propose(cases[at : at + _PAIRS_PER_CALL], criteria, ask) for at in starts)
     lists = [each[:MOST_PROPOSED] for each in replies if not isinstance(each, Failure)]
     distinct: dict[str, str] = {}
     for said in filter(None, (each for turn in zip_longest(*lists) for each in turn)):

@@ -12,20 +12,14 @@ from bakeoff.formats import Table
 from bakeoff.judges.criteria import criteria_warnings
 from bakeoff.judges.entailment import LIMITS
 from bakeoff.models import Model
+from bakeoff.runs.copies import check_samples, numbered_copies
 from bakeoff.runs.default_judge import EMBEDDED, AnswerLengths
 from bakeoff.runs.families import family_warnings
 from bakeoff.runs.local_judge import LocalWork, is_local
 from bakeoff.runs.options import JobOptions
 from bakeoff.runs.pairwise.judge_choice import JudgeChoice, choose_criteria, choose_judges
 from bakeoff.runs.pairwise.judging import Judge, Repeats
-from bakeoff.runs.systems import (
-    System,
-    check_samples,
-    check_templates,
-    numbered_copies,
-    response_columns,
-    unseen_warnings,
-)
+from bakeoff.runs.systems import System, check_templates, response_columns, unseen_warnings
 
 T = TypeVar("T")
 
