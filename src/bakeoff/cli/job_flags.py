@@ -29,4 +29,4 @@ def kind_of(flag: Parameter) -> Any:
 
 def takes_several(flag: Parameter) -> bool:
     kind = kind_of(flag)
-    return list in map(get_origin, (kind, *get_args(kind)))
+    return any(get_origin(each) is list for each in (kind, *get_args(kind)))

@@ -109,7 +109,7 @@ class BatchLane(Lane):
             self._batches.start(self._see_through(kind, self._take_batch(entries)))
 
     def _take_batch(self, entries: Entries) -> Entries:
-        keys: list[str] = []
+        keys: list[bytes] = []
         size = 0
         for key, entry in entries.items():
             size += len(entry) + 1

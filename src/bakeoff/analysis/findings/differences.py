@@ -206,4 +206,4 @@ def _found(difference: Difference, evidence: Evidence, linked: bool, checked_by:
     )
     # What goes with the verdict, or is grave, comes before any mere mannerism.
     worth = difference.worth + linked + difference.is_grave
-    return Found(finding, sorted(cases[row].position for row in listed), worth)
+    return Found(finding, sorted(cases[int(row)].position for row in listed), worth)
