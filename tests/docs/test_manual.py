@@ -54,6 +54,8 @@ def stand_in():
     as_csv([{**row, "label": "a"} for row in rows[:4]], "pairs.csv")
     as_csv([{"id": "1", "question": "2 + 2?", "reference": "4"}], "key.csv")
     as_csv([{"id": "1", "question": "2 + 2?", "reference": "4", "response": "4"}], "answers.csv")
+    for name in ("old.jsonl", "new.jsonl"):
+        Path(name).write_text('{"prompt": "2 + 2?", "response": "4"}')
     Path("old.txt").write_text("Answer: {prompt}")
     Path("new.txt").write_text("Answer briefly: {{ prompt }}")
     Path("judge.txt").write_text(blocks(ROOT / "docs" / "judges.md", "jinja")[0])

@@ -15,7 +15,7 @@ def inputs(tmp_path):
 
 
 def marks():
-    return {each["name"]: (each["correct"], each["graded"]) for each in bakeoff.load().to_dict()["systems"]}
+    return {each["name"]: (each["right"], each["graded"]) for each in bakeoff.load().to_dict()["systems"]}
 
 
 def cases():
@@ -162,3 +162,10 @@ def test_keys_are_ids_and_links_are_no_categories(bench):
     assert [case.id for case in cases()] == ["case_0", "case_1", "case_2"]
     bench("grade source_urls.csv --system model --column 'reference=Best Answer'")
     assert [case.tags for case in cases()] == [("Animals",), ("Animals",)]
+
+
+def test_a_layouts_label_is_not_taken_for_another_pair(bench):
+    Path("three.jsonl").write_text('{"prompt": "A river?", "chosen": "Nile", "rejected": "K2", "new": "Po"}')
+    assert "has no labels" in bench("audit three.jsonl --column response_b=new --judge $J", 2).err
+    bench("compare three.jsonl --column response_b=new --judge $J")
+    assert [(case.label, dict(case.responses)) for case in cases()] == [(None, {"a": "Nile", "b": "Po"})]

@@ -46,11 +46,11 @@ def commands(server):
     asked = [{"prompt": f"What is {'very ' * n}good?", "reference": "Quality"} for n in range(4)]
     return [
         ("compare", rows, {"judge": judge, "embeddings": embedder, "gate": "not-worse"}),
+        ("audit", pairs("abab", label=list("aabb")), {"judge": judge}),
         ("compare", pairs("b" * 40), {"judge": judge, "stop_early": True, "criteria": "tone"}),
         ("compare", asked, {"a": writer, "b": other, "judge": judge}),
         ("compare", asked, {"a": writer, "b": writer, "judge": judge}),
         ("rank", asked, {"system": [writer, other, server.spec("gemini", "writer")], "judge": judge}),
-        ("audit", pairs("abab", label=list("aabb")), {"judge": judge}),
         ("score", pairs("ab="), {"metric": ["fluency"], "judge": marker, "gate": "not-worse"}),
         ("grade", asked, {"system": [writer, other], "judge": server.spec(name="examiner")}),
     ]
@@ -81,6 +81,10 @@ def written(tmp_path_factory):
     with BatchServer(respond) as server:
         script = [sys.executable, HERE / "fill_workspace.py", json.dumps(commands(server))]
         shown = json.loads(subprocess.check_output(script, **setting))
+        # That release also quoted an audit that was made after a run, or with other criteria.
+        before_the_audit, _, by_tone, *_ = shown.values()
+        for misquoting in (before_the_audit, by_tone):
+            misquoting["summary"]["audits"][0]["audit"] = None
         server.held = True
         table = as_csv(pairs("aab"), folder / "batch.csv")
         flags = ["compare", str(table), "--judge", server.spec(name="gpt-4o"), "--batch", "--json"]

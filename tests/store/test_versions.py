@@ -22,16 +22,19 @@ def expected(request):
     return json.loads((HERE / f"version-{request.param}.json").read_text())
 
 
-def assert_holds(found, wanted):
+def assert_holds(found, wanted, path=""):
     """A later release may add keys."""
     if isinstance(wanted, dict):
+        assert isinstance(found, dict), path
         for key in wanted.keys() - {"notes", "warnings"}:
-            assert_holds(found[key], wanted[key])
+            assert_holds(found[key], wanted[key], f"{path}.{key}")
     elif isinstance(wanted, list):
         for one, other in zip(found, wanted, strict=True):
-            assert_holds(one, other)
+            assert_holds(one, other, f"{path}[]")
+    elif isinstance(wanted, float):
+        assert found == pytest.approx(wanted, rel=1e-4, abs=1e-6), path
     else:
-        assert found == (pytest.approx(wanted, rel=1e-4, abs=1e-6) if isinstance(wanted, float) else wanted)
+        assert found == wanted, path
 
 
 def test_every_run_has_its_figures_its_rows_and_a_report(expected):

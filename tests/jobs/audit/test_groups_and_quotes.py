@@ -143,7 +143,7 @@ def test_two_templates_are_named_by_their_files_and_the_table_leads_with_ties_as
 def test_one_call_a_pair_is_in_a_drawn_order_so_that_a_liking_for_a_slot_is_no_accuracy():
     rows, judge = pairs("a" * 100, label="a" * 100), Recording(lambda prompt: reply("A is better"))
     (card,) = bakeoff.audit(rows, judge=judge, repeats=1).to_dict()["judges"]
-    assert (len(judge.prompts), card["order"], card["kappa"]) == (100, None, None)
+    assert (len(judge.prompts), card["order"], card["labels_vary"]) == (100, None, False)
     assert 0.35 < card["accuracy_ties_half"]["value"] < 0.65
     assert "--repeats 1" in bakeoff.audit(rows, judge=judge, single_game=True).to_dict()["warnings"][0]
     with pytest.raises(bakeoff.InputError, match="once in each order"):

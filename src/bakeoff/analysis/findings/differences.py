@@ -33,6 +33,8 @@ class Difference:
     quote: Callable[[int, Side], str]
     """Of a case's place and a side."""
     p_value: float
+    correction: float = 1.0
+    """What a plain p-value is multiplied by, to allow for the search that found it."""
     words: frozenset[str] = frozenset()
     weight: float = 1.0
     is_grave: bool = False
@@ -65,7 +67,7 @@ def find_differences(evidence: Evidence) -> list[Found]:
     if len(evidence.members) < _LEAST_GROUPS:
         return []
     known = [each for each in _known(evidence) if each.holds]
-    kept = _distinct([*known, *(each for each in _phrases(evidence, known) if each.holds)])
+    kept = _distinct([*known, *(each for each in _phrases(evidence, known) if each.holds)], evidence)
     return as_findings(kept, evidence)
 
 
@@ -93,7 +95,7 @@ def _phrases(evidence: Evidence, known: Sequence[Difference]) -> list[Difference
         if tested.holds:
             habits[tested.does] = wording.habit
             found.append(replace(tested, words=wording.words, weight=wording.weight))
-    distinct = [each for each in _distinct(found) if each.does in habits]
+    distinct = [each for each in _distinct(found, searched) if each.does in habits]
     best = [x for side in "ab" for x in [y for y in distinct if y.side == side][:_MOST_PHRASES_PER_SIDE]]
     if searched is evidence:
         return best
@@ -119,24 +121,30 @@ def _tested(habit: Habit, only: tuple[Mask, Mask], evidence: Evidence, tried: in
         case = evidence.cases[row]
         return (habit.shown(case.a, case.b) if side == "a" else habit.shown(case.b, case.a)) or ""
 
-    p_value = min(1.0, evidence.p_of_lopsided(*only) * tried / _SHARE_OF_ALPHA)
-    return Difference(habit.does, only, quote, p_value, is_grave=habit.is_grave)
+    correction = tried / _SHARE_OF_ALPHA
+    p_value = min(1.0, evidence.p_of_lopsided(*only) * correction)
+    return Difference(habit.does, only, quote, p_value, correction, is_grave=habit.is_grave)
 
 
-def _distinct(differences: Sequence[Difference]) -> list[Difference]:
+def _distinct(differences: Sequence[Difference], evidence: Evidence) -> list[Difference]:
     """Grave habits, other known ones, then phrases, less those that say again what an earlier one says."""
     kept: list[Difference] = []
     for each in sorted(differences, key=lambda each: (not each.is_grave, bool(each.words), -each.worth)):
-        if not any(_repeats(each, earlier) for earlier in kept):
+        if not any(_repeats(each, earlier, evidence) for earlier in kept):
             kept.append(each)
     return kept
 
 
-def _repeats(later: Difference, earlier: Difference) -> bool:
+def _holds_on(part: Mask, difference: Difference, evidence: Evidence) -> bool:
+    only = difference.only[0] & part, difference.only[1] & part
+    there = replace(difference, only=only, p_value=evidence.p_of_lopsided(*only) * difference.correction)
+    return there.holds and there.side == difference.side
+
+
+def _repeats(later: Difference, earlier: Difference, evidence: Evidence) -> bool:
     if later.side != earlier.side:
         # Beside a refusal, any answer is longer and has more words. It must differ on the other cases too.
-        more, fewer = (later.own & ~earlier.own).sum(), (later.other & ~earlier.own).sum()
-        return earlier.is_grave and not later.is_grave and bool(more < _LEAST_RATIO * fewer + _LEAST_GROUPS)
+        return earlier.is_grave and not later.is_grave and not _holds_on(~earlier.own, later, evidence)
     if not later.words:
         return False
     if earlier.words and (later.words <= earlier.words or earlier.words <= later.words):

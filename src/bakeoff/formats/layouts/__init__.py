@@ -102,9 +102,9 @@ class _Reading:
         spent = {column for column, key in self._keys.items() if key in layout.spent}
         # Neither the user's own column nor the user's own choice of one is overruled.
         closed = {normalised(column) for column in source.header if column not in spent}
-        closed |= {
-            normalised(x) for x, header in self._columns.items() if normalised(header) != normalised(x)
-        }
+        mapped = {normalised(x) for x, header in self._columns.items() if normalised(header) != normalised(x)}
+        # The layout's own pair is still made, since its label speaks of that pair in that order.
+        closed |= mapped - {normalised("response_a"), normalised("response_b")}
         additions = ((number, self._added(number, row)) for number, row in source.rows() if row)
         new = [
             column for column in _filled_columns(additions, self._name) if normalised(column) not in closed

@@ -111,9 +111,8 @@ def _accuracies(cards: Sequence[Card]) -> Table:
 
 def _card(card: Card) -> list[tuple[str, str]]:
     order, cost, seconds = card.order, card.cost_a_pair, card.seconds_a_call
-    items = [
-        ("Kappa", str(interval(card.kappa, style=".2f")) if card.kappa else "none: the labels do not vary")
-    ]
+    kappa = str(interval(card.kappa, style=".2f")) if card.labels_vary else "none: the labels do not vary"
+    items = [("Kappa", kappa)]
     if order:
         agree = f"{order.consistent:,} of {count(order.pairs, 'pair')}, {interval(order.consistency)}"
         items += [

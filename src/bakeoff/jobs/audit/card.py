@@ -44,6 +44,8 @@ class Card:
     categories: list[Category]
     order: OrderFigures | None
     kappa: Estimate | None
+    labels_vary: bool
+    """Where they do not, as in a file of chosen and rejected, even a good judge has a kappa of 0."""
     length_bias: Estimate | None
     confidence_auc: Estimate | None
     cost_a_pair: float | None
@@ -83,7 +85,8 @@ def card(judge: JudgeRecord, place: int, facts: Sequence[AuditFacts]) -> Card:
         cut=sum(each.cut for each in verdicts),
         categories=_categories(seen, place) if judged else [],
         order=pairs.order,
-        kappa=_kappa(judged, place),
+        kappa=_kappa(judged, place) if judged else None,
+        labels_vary=len({row.label for row in judged}) > 1,
         length_bias=pairs.length_bias,
         confidence_auc=_confidence(judged, place),
         cost_a_pair=pairs.cost_per_pair,
@@ -102,8 +105,6 @@ def _accuracy(seen: Sequence[AuditFacts], place: int) -> Estimate | None:
 
 def _kappa(judged: Sequence[AuditFacts], place: int) -> Estimate | None:
     labels = as_numbers(row.label for row in judged)
-    if len(set(labels)) < 2:  # as in a file of chosen and rejected, where even a good judge would get 0
-        return None
     return cohen_kappa(as_numbers(row.outcome(place) for row in judged), labels, group_weights(judged))
 
 
