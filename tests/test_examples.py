@@ -53,9 +53,9 @@ def test_the_rag_service_is_scored_and_judged_on_its_own_passages():
     with WireServer(reply("tie")) as judge:
         ran = run("run", "judged", "--judge", judge.spec(), "--json")
     assert (ran.status, [each["ties"] for each in ran.json["criteria"]]) == (0, [30, 30])
-    asked = next(call.text for call in judge.calls if "What do I pay as a visitor?" in call.text)
+    asked = next(call.text for call in judge.calls if "How long are books lent for?" in call.text)
     assert "This is the handbook" in asked
-    assert "Joining takes proof of address" in asked
+    assert "Members borrow up to 12 items" in asked
 
 
 def test_the_careful_agent_makes_the_expected_calls_with_no_errors(enter):

@@ -9,6 +9,7 @@ import sys
 from importlib.resources import files
 
 import pytest
+from support.scripted import as_csv
 
 import bakeoff
 from bakeoff.models.local import ray_cluster
@@ -37,7 +38,10 @@ def chances(result):
 
 
 def test_two_nodes_give_one_process_results_though_a_worker_is_killed(cluster, monkeypatch, tmp_path):
-    alone = chances(bakeoff.compare(ROWS, **SIDES))
+    # In a new process, as the workers are: this one may have chosen another library for its arithmetic.
+    command = [sys.executable, "-m", "bakeoff", "compare", as_csv(ROWS), "--a", SIDES["a"], "--b", SIDES["b"]]
+    subprocess.run(command, check=True, capture_output=True)
+    alone = chances(bakeoff.load())
     monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "other"))
     monkeypatch.setattr("bakeoff.models.local.embedded.EmbeddedRuntime.batch_size", 2)
     next_idle, taken, nodes = ray_cluster.RayExecutor._next_idle, [], set()

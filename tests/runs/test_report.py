@@ -50,7 +50,7 @@ def scored():
 
 def graded():
     rows = [{"prompt": f"Add 1 and {n}", "reference": n + 1, "pupil": n + n % 2} for n in range(8)]
-    return bakeoff.grade(Path(as_csv(rows)).resolve(), student="pupil")
+    return bakeoff.grade(Path(as_csv(rows)).resolve(), system="pupil")
 
 
 def ranked():

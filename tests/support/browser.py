@@ -28,6 +28,11 @@ class Tab:
     blocked: list[str] = field(default_factory=list)
     """The addresses off loopback that the page asked for. None was fetched."""
 
+    def leave_a_stopped_viewer(self):
+        """Its page goes on polling, and each refused request is a console error."""
+        self.page.goto("about:blank")
+        self.errors[:] = [each for each in self.errors if "ERR_CONNECTION" not in each]
+
     def assert_clean(self):
         assert (self.errors, self.blocked) == ([], []), (self.errors, self.blocked)
 

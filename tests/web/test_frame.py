@@ -108,7 +108,7 @@ def test_a_case_keeps_its_place_during_a_run_and_polling_outlives_a_restart(tab)
             expect(page.locator(".outcomes b")).to_have_text(["0", "0", "4", "0"])
             expect(page.get_by_role("alert")).to_be_hidden()
             expect(page.locator("#panel .contents")).to_have_js_property("scrollTop", 700)
-    tab.errors[:] = [each for each in tab.errors if "ERR_CONNECTION" not in each]
+    tab.leave_a_stopped_viewer()
 
 
 def test_a_pair_of_a_running_ranking_shows_its_progress_and_then_itself(show):

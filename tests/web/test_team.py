@@ -40,7 +40,8 @@ def answer(page, key=None):
 
 
 def human():
-    return bakeoff.load().to_dict()["human"]
+    summary = bakeoff.load().to_dict()
+    return summary["human" if summary["job"] == "compare" else "labels"]
 
 
 def test_two_people_with_a_token_have_their_own_pairs_across_a_restart(tab, other_tab, monkeypatch):
@@ -68,6 +69,8 @@ def test_two_people_with_a_token_have_their_own_pairs_across_a_restart(tab, othe
         expect(one.locator(".standing")).to_contain_text("People agree on 100.0%")
         one.get_by_role("link", name="Summary").click()
         expect(one.locator("main")).to_contain_text("on the 1 that two people labelled")
+    for each in (tab, other_tab):
+        each.leave_a_stopped_viewer()
     with Workspace() as workspace:
         assert [each.author for each in workspace.labels.all()] == ["First"] * 3 + ["Second"] * 5
     assert (human()["people"], human()["shared"], human()["random_labels"]) == (2, 1, 7)

@@ -56,7 +56,7 @@ def log_odds(judgments: Sequence[Judgment]) -> float | None:
         if each.score is None:
             continue
         for_first = each.fields.get("log_odds")
-        if not isinstance(for_first, float):
+        if not isinstance(for_first, int | float):
             return None
         orders.setdefault(each.swapped, []).append(-for_first if each.swapped else for_first)
     return fmean(map(fmean, orders.values())) if orders else None

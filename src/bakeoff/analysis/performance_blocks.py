@@ -10,6 +10,8 @@ from bakeoff.display.plain import dollars
 from bakeoff.stats.quantiles import cases_to_bound
 
 _UNKNOWN = "unknown"
+_NOTICEABLE = 0.01
+"""Seconds. A brief summary leaves out a table that has nothing but shorter times."""
 _WORDS = {
     "seconds.median": "B's median time in seconds",
     "seconds.p95": "B's 95th percentile time in seconds",
@@ -43,9 +45,12 @@ def performance_blocks(systems: Mapping[str, Performance | None]) -> list[Block]
     ]
     if not rows:
         return []
+    only_times = all(row[0].endswith("seconds") for row in rows)
+    is_idle = only_times and all(x.seconds.p95.value < _NOTICEABLE for x in known if x.seconds)
     rows.append(["Responses", *(f"{each.responses:,}" if each else _UNKNOWN for each in systems.values())])
     caption = "The systems' own, without the judge's. A stored reply counts as when it was first made."
-    return [Table("What the responses took", ("", *systems), rows, caption, part="cost")]
+    brief = 0 if is_idle else None
+    return [Table("What the responses took", ("", *systems), rows, caption, part="cost", brief=brief)]
 
 
 def _seconds(figure: Percentile) -> str:

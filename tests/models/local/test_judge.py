@@ -60,7 +60,7 @@ def test_probabilities_are_those_of_transformers_however_the_start_is_shared(tin
             expected, length = in_transformers(tiny, request)
             assert reply.values == pytest.approx(expected, abs=0.12)  # the rounding to 8 bits
             assert reply.values == pytest.approx(runtime.run([request])[0].values, abs=1e-3)
-            assert max(expected) - min(expected) > 0.5
+            assert max(expected) - min(expected) > 3 * 0.12
             assert reply.input_tokens == length
 
 
@@ -194,5 +194,5 @@ def test_grade_weighs_yes_against_no(as_local, monkeypatch):
     monkeypatch.setattr(probability, "LEAST_CHANCE", 0)  # random weights favour neither word
     rows = [{"question": "Why is the sky blue?", "reference": "Air scatters blue.", "response": "Dust."}]
     result = bakeoff.grade(rows, answers=rows, judge="local")
-    calls = result.to_dict()["calls"]
-    assert (result.complete, calls["made"], calls["output_tokens"]) == (True, 1, 1)
+    summary = result.to_dict()
+    assert (result.complete, summary["calls"]["made"], summary["tokens"]["output"]) == (True, 1, 1)

@@ -113,7 +113,8 @@ def fetch(name: str, revision: str, choose: Callable[[Sequence[str]], Sequence[s
     with downloading(name):
         config = Path(hub.hf_hub_download(name, "config.json", revision=revision))
         try:
-            names = hub.list_repo_files(name, revision=revision)
+            # The commit is the branch's head, and some mirrors list a branch but not a commit.
+            names = hub.list_repo_files(name)
         except Exception:
             # Offline, what is cached has to do; loading names any file that is missing.
             return config.parent
