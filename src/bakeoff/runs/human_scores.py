@@ -16,6 +16,6 @@ def read_score(cell: object) -> float | None:
         return None
     if text in _VERDICTS:
         return _VERDICTS[text]
-    if not re.fullmatch(r"-?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e-?\d+)? ?%?", text, re.ASCII):
+    if not re.fullmatch(r"-?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})? ?%?", text, re.ASCII):
         raise ValueError(text)
     return float(text.removesuffix("%").replace(",", "."))

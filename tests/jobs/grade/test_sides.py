@@ -58,7 +58,7 @@ def test_several_gates_must_all_pass_and_a_bound_needs_no_a():
 
 
 def test_rounds_do_not_narrow_kappa_and_marks_are_read_as_typed():
-    marks = ["0,75", "1", "0", "n/a", "0,25", "1"]
+    marks = ["0,75", "1", "0", "n/a", "0,25", "1E+00"]
     rows = [{**KEY[n], "response": int(n % 3 != 2), "human_score": marks[n % 6]} for n in range(30)]
     once, tenfold = (bakeoff.grade(rows * times).to_dict()["human"] for times in (1, 10))
     assert (once["answers"], once["right_by_people"]) == (25, 15)

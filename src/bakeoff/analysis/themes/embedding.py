@@ -20,8 +20,8 @@ _remembered: dict[str, Floats] = {}
 
 def embed_locally(texts: Sequence[str]) -> Floats:
     vectors = {text: vector for text in texts if (vector := _remembered.get(text)) is not None}
-    new = [text for text in dict.fromkeys(texts) if text not in vectors]
-    vectors |= zip(new, _embedded(new), strict=True)
+    if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
+        vectors |= zip(new, _embedded(new), strict=True)
     if len(_remembered) > _MOST_REMEMBERED:
         _remembered.clear()
     _remembered.update(vectors)
