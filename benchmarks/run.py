@@ -10,6 +10,7 @@ import sys
 import common
 import cost
 import iteration
+import labelling
 import speed
 import viewer
 
@@ -25,11 +26,13 @@ SECTIONS = {
     "bias": cost.slot_bias,
     "slow": iteration.slow_cases,
     "diff": iteration.diff,
+    "join": speed.join,
     "scale": speed.scale,
     "start": speed.start_up,
     "readers": speed.readers,
     "viewer": viewer.measure,
     "embedded": lambda: script("embedded_judge.py", "speed"),
+    "labellers": labelling.measure,
     "statistics": lambda: script("statistics_checks.py"),
 }
 

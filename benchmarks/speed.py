@@ -72,6 +72,30 @@ def scale():
     report("Growth in time", first[100_000].seconds / first[10_000].seconds, at_most=12)
 
 
+def join():
+    """A whole `score` of two files of answers, the second in the reverse order."""
+    real, took = common.lines("alpacaeval/pairs.jsonl"), {}
+    for number in (10_000, 100_000):
+        with common.scratch():
+            for side, order in (("a", range(number)), ("b", reversed(range(number)))):
+                rows = ((place, real[place % len(real)]) for place in order)
+                answers = (
+                    {
+                        "prompt": f"{row['prompt']} ({n})",
+                        "response": row[f"response_{side}"],
+                        "reference": "No",
+                    }
+                    for n, row in rows
+                )
+                common.write_lines(f"{side}.jsonl", answers)
+            command = [*BAKEOFF, "score", "a.jsonl", "b.jsonl", "--metric", "exact_match", "--json"]
+            took[number] = measured(command)
+        assert json.loads(took[number].output)["cases"] == number
+        report(f"Two files of {number:,} answers, CPU seconds", took[number].cpu)
+        report("  peak MB", took[number].megabytes, at_most=1000)
+    report("Growth in time", took[100_000].cpu / took[10_000].cpu, at_most=12)
+
+
 def start_up():
     commands = {
         "inspect --help": [PEERS / "bin" / "inspect", "--help"],
