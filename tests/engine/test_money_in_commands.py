@@ -10,8 +10,8 @@ import time
 
 import pytest
 from support.command import run
-from support.scripted import as_csv, fair
-from support.wire import RESET, Answer, Fault
+from support.scripted import as_csv, fair, pairs
+from support.wire import RESET, Answer, Fault, WireServer
 from support.wire_batches import BatchServer
 
 import bakeoff
@@ -192,3 +192,13 @@ def test_two_functions_cached_under_one_name_are_refused():
         bakeoff.compare(rows, a=first, b=second, judge=fair)
     with pytest.raises(bakeoff.InputError, match="Two different functions"):
         bakeoff.rank(rows, system=[first, second, str.title], judge=fair)
+
+
+def test_a_judge_that_can_never_be_read_stops_a_comparison_but_is_a_result_to_an_audit():
+    rows = pairs("ab" * 100, label="ab" * 100)
+    with WireServer("No verdict here.") as server:
+        result = bakeoff.compare(rows, judge=server.spec(), concurrency=4)
+        assert (result.exit_status, len(server.calls) < 100) == (3, True)
+        assert "Every call is failing" in " ".join(str(result).split())
+        (card,) = bakeoff.audit(rows, judge=server.spec()).to_dict()["judges"]
+    assert card["failures"] == {"unreadable": 200}

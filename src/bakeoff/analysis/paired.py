@@ -73,8 +73,12 @@ def paired(cases: Sequence[PairedCase], scale: Scale) -> Paired:
     )
 
 
-def cautious_gain(cases: Sequence[PairedCase], scale: Scale) -> Estimate | None:
-    """B's gain with each failure counted as A's best value, or as B's worst."""
+def cautious_gain(cases: Sequence[PairedCase], scale: Scale, lacking: int = 0) -> Estimate | None:
+    """B's gain with each failure counted as A's best value, or as B's worst.
+
+    `lacking` more cases were in A's run alone. They are failures too: leaving cases out must not help B.
+    """
+    cases = [*cases, *[PairedCase(-1, "", None, None)] * lacking]
     a, b = _merits(cases, scale)
     if limits := scale.merit_bounds:
         worst, best = limits

@@ -247,7 +247,10 @@ class Engine:
             call.usage.add(took)
             outcome = call.outcome(reply)
             if not isinstance(outcome, Failure):
+                lane.health.read()
                 break
+            if outcome.cause is Cause.UNREADABLE:
+                lane.was_unreadable(outcome)
             if outcome.cause in (Cause.REFUSAL, Cause.TOO_LONG):
                 lane.turned_down(outcome)
                 break

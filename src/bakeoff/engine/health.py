@@ -11,6 +11,7 @@ PATIENCE = 150.0
 """Seconds for which a server that has been answering may be down."""
 CASES_OF_AN_OUTAGE = 3
 REFUSALS_WITH_NO_SUCCESS = 20
+UNREADABLE_CASES_WITH_NO_SUCCESS = 20
 STORED_REPLIES_PER_LEFTOVER = 4
 _BUSY = (498, 503, 529)
 """Statuses that speak of the server, whatever it was asked."""
@@ -29,6 +30,8 @@ class Health:
         self._reused_before_silence: int | None = None
         self._refused_cases: set[object] = set()
         self._refused_calls = 0
+        self._has_been_read = False
+        self._unreadable_cases: set[object] = set()
 
     def reused(self) -> None:
         self._reused += 1
@@ -83,6 +86,16 @@ class Health:
     @property
     def has_never_worked(self) -> bool:
         return not (self._has_been_usable or self._reused)
+
+    def read(self) -> None:
+        self._has_been_read = True
+
+    def unreadable(self) -> bool:
+        """Count a reply that could not be read. True if it seems that none will be."""
+        if self._has_been_read or self._reused:
+            return False
+        self._unreadable_cases.add(current_case())
+        return len(self._unreadable_cases) >= UNREADABLE_CASES_WITH_NO_SUCCESS
 
     def refused(self) -> bool:
         """Count a call that was turned down. True if it seems that all will be."""

@@ -52,6 +52,7 @@ class Lane:
         self._remote = model if isinstance(model, RemoteModel) else None
         self.revisions = self._remote.revisions if self._remote else {}
         self._timeout = settings.timeout or (None if self.in_process else DEFAULT_TIMEOUT)
+        self._stops_if_unreadable = settings.stops_if_unreadable and self._remote is not None
         self._meter = meter
         self._halt = halt
         self._throttle = Throttle(self.concurrency, halt)
@@ -182,6 +183,11 @@ class Lane:
         """The model would not take a call. If it has taken none of many, the run stops."""
         is_free_to_find_out = self.in_process and failure.cause is Cause.TOO_LONG
         if not is_free_to_find_out and self.health.refused():
+            self._all_fail(failure)
+
+    def was_unreadable(self, failure: Failure) -> None:
+        # A batch's replies have all been paid for by now.
+        if self._stops_if_unreadable and not self.in_batches and self.health.unreadable():
             self._all_fail(failure)
 
     def _all_fail(self, failure: Failure) -> None:

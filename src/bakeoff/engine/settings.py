@@ -11,5 +11,7 @@ class EngineSettings:
     max_calls: int | None = None
     dry_run: bool = False
     batch: bool = False
+    stops_if_unreadable: bool = False
+    """Stop paying a hosted model once many of its replies, and all so far, could not be read."""
     ray: str | None = None
     """A cluster's address, or `local`."""

@@ -193,7 +193,10 @@ def _mismatches(
             "Those are left out of the difference, and a gate counts them as failures of A."
         )
     if lacking:
-        found.append(f"Run {run} has {count(lacking, 'case')} that this one lacks. Those are left out.")
+        found.append(
+            f"Run {run} has {count(lacking, 'case')} that this one lacks. Those are left out of the "
+            "difference. Unless a flag left them out, a gate counts them as failures of B."
+        )
     if moved := sum(now.content != before.content for now, before in pairs):
         found.append(
             f"The context of {count(moved, 'case')} was another in run {run}. The prompt paired them."

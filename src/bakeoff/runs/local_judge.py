@@ -9,8 +9,8 @@ from bakeoff.models.local import DOWNLOAD, hub, judge, judge_weights, machine
 from bakeoff.runs.asker import Asker
 
 LIMITS = (
-    "The local judge is a first look, not a release gate: it is no better than chance where the worse "
-    "answer is the more polished one, or where telling them apart takes hard reasoning."
+    "The local judge is a first look, not a release gate: it is usually wrong where the worse "
+    "answer is the more polished one, and no better than chance where it takes hard reasoning."
 )
 TOKENS_PER_CORE_SECOND = 20
 """Measured on a 2 GHz core with AVX2; see docs/local-models.md."""

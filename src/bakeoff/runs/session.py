@@ -113,7 +113,8 @@ async def open_session(
     run: Run, models: Iterable[Model], options: JobOptions, tables: Iterable[Table] = ()
 ) -> AsyncIterator[Session]:
     """Afterwards `session.run` is the finished run. A dry run stores nothing, and shows `tables`' columns."""
-    settings = engine_settings(options)
+    # To a job that measures judges, one that cannot be read is a result.
+    settings = replace(engine_settings(options), stops_if_unreadable=run.job not in ("audit", "tune"))
     run = _with_names(_with_sampling(run, options), options)
     run = replace(run, details=replace(run.details, origin=Origin(*git_state())))
     with Workspace(create=not settings.dry_run) as workspace:

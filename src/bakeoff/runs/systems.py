@@ -208,3 +208,10 @@ async def fill_responses(
         responses = {side: None if isinstance(each, Failure) else each for side, each in by_side.items()}
         case = case.with_responses(responses)
     return case, failures
+
+
+def row_order_warning(baseline: System) -> str:
+    return (
+        f"{baseline.name} is the baseline only because its rows come first. "
+        "For a gate, name the sides with --a and --b."
+    )

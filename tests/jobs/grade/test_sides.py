@@ -80,3 +80,18 @@ def test_a_mark_leads_with_its_own_students_remarks():
     result = bakeoff.grade(rows, system=["gpt-4o-mini", "gpt-4o"])
     example = result.passages_about(next(result.rows()), "wrong: gpt-4o")
     assert [each.title for each in example.remarks[:2]] == ["Key", "On gpt-4o, round 1"]
+
+
+def test_options_that_the_file_numbers_settle_their_own_key():
+    animals = ["cat", "dog", "eel", "fox"]
+    rows = [
+        {"question": f"Which barks, {n}?", "choices": {"text": animals, "label": [*labels]}, "answerKey": key}
+        | {"right": "dog", "wrong": "eel"}
+        for n, (labels, key) in enumerate([("1234", "2"), ("ABCD", "B")])
+    ]
+    summary = bakeoff.grade(rows, a="right", b="wrong").to_dict()
+    assert {x["name"]: (x["right"], x["graded"]) for x in summary["systems"]} == {
+        "right": (2, 2),
+        "wrong": (0, 2),
+    }
+    assert summary["warnings"] == []

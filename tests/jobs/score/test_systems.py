@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+from functools import partial
 
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
@@ -97,6 +98,49 @@ def test_gates_by_metric_and_bounds_pass_only_on_the_interval():
     )
     with pytest.raises(bakeoff.InputError, match="Did you mean 'exact_match'"):
         bakeoff.score(CASES, metric="exact_match", system=right_on(54), gate="exactmatch>0.7")
+
+
+@pytest.mark.parametrize("job", [partial(bakeoff.score, metric="exact_match"), bakeoff.grade])
+def test_the_few_cases_that_a_run_lacks_count_against_it(job):
+    rows = [{"prompt": f"Question {n}", "reference": "7", "response": "7"} for n in range(300)]
+    gated = {"baseline": job(rows).run.id, "gate": "not-worse"}
+    results = job(rows, **gated), job(rows[:272], **gated), job(rows, limit=272, **gated)
+    assert [each.exit_status for each in results] == [0, 1, 0]
+
+
+def test_less_time_is_better_without_being_said():
+    rows = [
+        {**x, "response_a": "x", "response_b": "y", "latency_ms_a": 400, "latency_ms_b": 1000} for x in CASES
+    ]
+    assert bakeoff.score(rows, metric="seconds", gate="better").to_dict()["gate"]["outcome"] == "worse"
+
+
+def length(response):
+    return len(response)
+
+
+def test_the_baselines_direction_holds():
+    rows = [{**each, "old": "Short.", "new": "Rather longer."} for each in CASES]
+    before = bakeoff.score(rows, system="old", metric=length, lower_is_better="length").run.id
+    gated = bakeoff.score(rows, system="new", metric=length, baseline=before, gate="better")
+    assert gated.to_dict()["gate"]["outcome"] == "worse"
+    unsaid = bakeoff.score(rows, system="new", metric=length).run.id
+    assert "60 got worse" in run("diff", before, unsaid).words
+
+
+def test_a_margin_of_nothing_is_explained():
+    rows = [{**each, "response_a": "", "response_b": ""} for each in CASES]
+    result = bakeoff.score(rows, metric=length, lower_is_better="length", gate="not-worse")
+    assert "A's mean, which is 0" in " ".join(str(result).split())
+
+
+def test_sides_that_come_from_the_order_of_rows_are_warned_of():
+    rows = [{**each, "model": name, "response": "yes"} for each in CASES for name in ("new", "old")]
+    unnamed, named = (
+        bakeoff.score(rows, metric="exact_match", gate="better", **sides).to_dict()["warnings"]
+        for sides in ({}, {"a": "old", "b": "new"})
+    )
+    assert (unnamed[0].startswith("new is the baseline only because"), named) == (True, [])
 
 
 def test_a_gated_run_that_lacks_much_of_its_baseline_is_incomplete_unless_that_was_asked_for():

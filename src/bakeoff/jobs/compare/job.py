@@ -1,6 +1,6 @@
 """`compare`: get both responses for each case, and put them to the judge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -26,7 +26,7 @@ from bakeoff.runs.pairwise.setup import PairwiseSetup
 from bakeoff.runs.session import Session, new_run, open_session
 from bakeoff.runs.spool import Spool
 from bakeoff.runs.system_choice import find_system
-from bakeoff.runs.systems import System, fill_responses
+from bakeoff.runs.systems import System, fill_responses, row_order_warning
 from bakeoff.runs.tables import table_for
 
 
@@ -95,7 +95,7 @@ async def acompare(
             labels_random=labels_random,
         )
         if gates and table.sides_by_row_order and a is None and b is None:
-            details = replace(details, warnings=(*details.warnings, _sides_warning(systems)))
+            details = replace(details, warnings=(*details.warnings, row_order_warning(systems["a"])))
         run = new_run("compare", table.name, len(cases), setup.signature(rounds), details)
         setup.announce(rounds)
         async with open_session(run, setup.models + explainer.models, options, [table]) as session:
@@ -156,13 +156,6 @@ def _lone_answers(table: Table, rival: ModelLike) -> str | None:
     column = table.column("response")
     is_rival = isinstance(rival, str) and table.column(rival) == column
     return None if is_rival else column
-
-
-def _sides_warning(systems: Mapping[str, System]) -> str:
-    return (
-        f"{systems['a'].name} is the baseline only because its rows come first. "
-        "For a gate, name the sides with --a and --b."
-    )
 
 
 async def _explain(session: Session, explainer: Explainer, judges: Sequence[Judge]) -> None:

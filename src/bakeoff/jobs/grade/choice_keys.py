@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_uppercase
 from typing import Literal
 
 from bakeoff.core import Case, InputError
@@ -22,7 +23,8 @@ class KeyStyle:
 
     @classmethod
     def of(cls, table: str, cases: Iterable[Case]) -> "KeyStyle":
-        keys = [(key.strip(), case.choices) for case in cases if case.choices for key in case.references]
+        with_options = (_lettered(case) for case in cases if case.choices)
+        keys = [(key.strip(), case.choices) for case in with_options for key in case.references]
         if all(letters_of(*each) for each in keys):
             return cls()
         indexes = [(int(match[1]), len(options)) for key, options in keys if (match := _INDEX.fullmatch(key))]
@@ -47,6 +49,7 @@ class KeyStyle:
         """With each key as a letter and its text, for the judge and the reader."""
         if not case.choices:
             return case
+        case = _lettered(case)
         return replace(case, references=tuple(self._spelled(key, case) for key in case.references))
 
     def _spelled(self, key: str, case: Case) -> str:
@@ -56,6 +59,18 @@ class KeyStyle:
         elif self.form == "text" or not letters:
             letters = with_text(key, options)[:1] or letters
         return f"{letters[0]}. {options[letters[0]]}" if len(letters) == 1 else key
+
+
+def _lettered(case: Case) -> Case:
+    """Options that the file numbers itself, as some of ARC's are, get letters, and so does their key."""
+    if not all(map(str.isdecimal, case.choices)):
+        return case
+    letters = dict(zip(case.choices, ascii_uppercase, strict=False))
+    return replace(
+        case,
+        choices={letter: case.choices[number] for number, letter in letters.items()},
+        references=tuple(letters.get(key.strip(), key) for key in case.references),
+    )
 
 
 def key_style(table: str, chosen: Sequence[Case], every: Callable[[], Iterable[Case]]) -> KeyStyle:

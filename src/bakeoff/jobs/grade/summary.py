@@ -255,7 +255,8 @@ def _decided(
     if gate.bound:
         shares = (_counting(row.of(candidate.name), int(not gate.bound.is_floor)) for row in facts)
         return gate.decide(candidate.accuracy, rate(shares, [row.group for row in facts]), name=GATE_NAMES[0])
-    worst = cautious_gain(_paired_cases(run, by_position, cautious=True), Scale()) if facts else None
+    cases = _paired_cases(run, by_position, cautious=True)
+    worst = cautious_gain(cases, Scale(), run.details.baseline_lacking) if facts else None
     return gate.decide(pair.gain if pair else None, worst, name=GATE_NAMES[0])
 
 

@@ -25,6 +25,8 @@ _BLEU_COUNTS = 10
 class Estimator:
     by_position: Mapping[int, ScoreFacts]
     seed: int
+    lacking: int = 0
+    """The baseline's cases that this run lacks."""
 
     @property
     def groups(self) -> list[str | None]:
@@ -68,8 +70,10 @@ class Estimator:
 
     def against_a(self, gate: Gate, measure: Measure, pair: Paired) -> GateDecision:
         cases, cautious = self._cases(measure, "a", "b"), pair.gain
-        if pair.gain and pair.unpaired:
-            cautious = None if measure.name == CORPUS_BLEU else cautious_gain(cases, measure.scale)
+        if pair.gain and (pair.unpaired or self.lacking):
+            cautious = (
+                None if measure.name == CORPUS_BLEU else cautious_gain(cases, measure.scale, self.lacking)
+            )
         return gate.decide(pair.gain, cautious, span=margin_span(cases, measure.stated), name=measure.name)
 
     def against_bound(self, gate: Gate, measure: Measure, mean: Estimate | None) -> GateDecision:

@@ -12,7 +12,13 @@ from bakeoff.core import Case, Details, InputError, Row, Signature
 from bakeoff.core.details import MetricRecord
 from bakeoff.formats import Sources, Table
 from bakeoff.jobs.score.facts import MetricOutcome, ScoreFacts, subject_of
-from bakeoff.jobs.score.records import comparability_warnings, metric_records, metric_texts, names_used
+from bakeoff.jobs.score.records import (
+    comparability_warnings,
+    metric_records,
+    metric_texts,
+    names_used,
+    with_directions_of,
+)
 from bakeoff.jobs.score.result import ScoreResult
 from bakeoff.jobs.score.scorer import Scorer, case_of_side
 from bakeoff.judges.metrics.base import Metric, MetricParts
@@ -33,7 +39,7 @@ from bakeoff.runs.options import JobOptions, checked
 from bakeoff.runs.session import new_run, open_session
 from bakeoff.runs.spool import Spool
 from bakeoff.runs.system_choice import find_system
-from bakeoff.runs.systems import System, check_templates, response_columns, unseen_warnings
+from bakeoff.runs.systems import System, check_templates, response_columns, row_order_warning, unseen_warnings
 from bakeoff.runs.tables import table_for
 
 
@@ -86,6 +92,8 @@ async def ascore(
     with Spool(_checked_cases(table, systems, metrics, options)) as cases:
         details = _details(table, systems, metrics, askers)
         details = replace(details, metrics=records, gates=tuple(each.rule for each in gates))
+        if gates and table.sides_by_row_order and "a" in systems and not named and a is None and b is None:
+            details = replace(details, warnings=(*details.warnings, row_order_warning(systems["a"])))
         signature: Signature = {
             "judge": details.judges[0].name if details.judges else None,
             "repeats": repeats if details.judges else None,
@@ -94,6 +102,7 @@ async def ascore(
         }
         earlier = match_baseline(baseline, "score", cases) if baseline else None
         if earlier:
+            details = replace(details, metrics=with_directions_of(earlier.result.run.details, records))
             warnings = (*details.warnings, *comparability_warnings(earlier, metrics, details))
             details = earlier.noted_in(replace(details, warnings=warnings), options, systems["b"].name)
             details = replace(details, systems={"a": details.baseline_system or "", **details.systems})

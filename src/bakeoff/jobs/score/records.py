@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 
 import msgspec
@@ -18,6 +18,7 @@ from bakeoff.judges.metrics.function import FunctionMetric
 from bakeoff.judges.rubric import Rubric, RubricItem, named_rubric
 from bakeoff.runs.baseline import Baseline, other_judge
 
+_LESS_IS_BETTER = ("seconds", "cost")
 _FIRST_RUBRIC_PROMPT = "583b0713ce85"
 """The digest of version 1's, which asked for reasoning where today's asks for an explanation."""
 
@@ -28,7 +29,23 @@ def metric_records(metrics: Sequence[Metric], lower_is_better: Sequence[str]) ->
         if not any(_is_or_is_part_of(name, each) for each in undirected):
             known = f"It can name: {', '.join(undirected)}." if undirected else "This run has none."
             raise InputError(f"--lower-is-better {name}: it is for a function or a column of yours. {known}")
-    return tuple(_record(each, lower_is_better, each.name in undirected) for each in metrics)
+    spent = [each.name for each in metrics if isinstance(each, ColumnMetric) and each.name in _LESS_IS_BETTER]
+    return tuple(_record(each, [*lower_is_better, *spent], each.name in undirected) for each in metrics)
+
+
+def with_directions_of(baseline: Details, metrics: Sequence[MetricRecord]) -> tuple[MetricRecord, ...]:
+    """Where the baseline was told that lower is better, that still holds."""
+    told = {each.name: each for each in baseline.metrics}
+
+    def directed(now: MetricRecord) -> MetricRecord:
+        before = told.get(now.name)
+        if before is None or not now.direction_assumed:
+            return now
+        if before.better == "lower":
+            return replace(now, better="lower", direction_assumed=False, lower_parts=())
+        return replace(now, lower_parts=tuple(dict.fromkeys((*now.lower_parts, *before.lower_parts))))
+
+    return tuple(map(directed, metrics))
 
 
 def _is_or_is_part_of(name: str, metric: str) -> bool:

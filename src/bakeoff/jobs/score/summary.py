@@ -87,7 +87,8 @@ class ManySystemFigures(ScoreFigures):
 
 
 def summarise(run: Run, by_position: Mapping[int, ScoreFacts], measures: Sequence[Measure]) -> ScoreFigures:
-    estimator, systems = Estimator(by_position, run.details.seed), run.details.systems
+    estimator = Estimator(by_position, run.details.seed, run.details.baseline_lacking)
+    systems = run.details.systems
     facts = list(by_position.values())
     failures = [each for _, each in _failures(facts, systems)] + [NOT_REACHED] * (run.cases - len(facts))
     main = estimator.pooled() if len(systems) > 2 else estimator

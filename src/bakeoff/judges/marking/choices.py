@@ -11,6 +11,7 @@ from bakeoff.judges.marking.conclusion import (
     has_second_thought,
     is_unsure,
     last_sentence,
+    without_its_reason,
 )
 from bakeoff.judges.marking.notation import as_plain
 from bakeoff.judges.marking.numerals import read_number, same_number
@@ -131,12 +132,21 @@ def _concluded(
         if is_unsure(" ".join(label[1].split()[:3])) and not label[1].startswith(options[label[0]] or "\n"):
             return None
         ruling = _graded(frozenset(own), options, keys)
+        if _is_spoken_of(options[label[0]], label[1]):
+            ruling = doubted(ruling, "It says something of that option, which may not be that it is right.")
     if not ruling or has_second_thought(rest):
         return None
     if final.is_last_word(lambda _: bool(_mentioned(rest, options) - own)):
         return ruling
     # Unmarked, an option and then others may be a list that is gone through.
     return doubted(ruling, "It goes on to other options.") if is_marked else None
+
+
+def _is_spoken_of(option: str, text: str) -> bool:
+    """Whether the option's text begins a longer clause, as in "Paris is a common mistake"."""
+    rest = without_its_reason(text).removeprefix(option)
+    goes_on = bool(option and text.startswith(option) and re.match(r" \w", rest))
+    return goes_on and not re.match(r" is (?:the )?(?:correct|right|answer)\b", rest)
 
 
 def _mentioned(text: str, options: Options) -> set[str]:
@@ -153,7 +163,7 @@ def _read_plainly(sentence: str, answer: str, options: Options, keys: frozenset[
         if option and re.search(pattern, plain, re.IGNORECASE):
             named.add(letter)
             plain = re.sub(pattern, " ", plain, flags=re.IGNORECASE)
-    if len(named) == 1 and not is_unsure(plain):
+    if len(named) == 1 and not is_unsure(plain) and not has_second_thought(plain):
         return doubted(_graded(frozenset(named), options, keys), "It marks no option as its answer.")
     if not named and declines(answer) and not _mentioned(answer, options):
         return Doubt("It declines to pick an option.", False)

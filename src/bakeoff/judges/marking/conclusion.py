@@ -20,7 +20,7 @@ _PHRASE = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!\b[A-Z]\.)(?<!\\!)\s+|\n+")
 _UNSURE = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|if|unless|whether|either|or|maybe|perhaps|might|suppose|"
-    r"wrong|incorrect|false|except)\b|n['’]t\b|[?≠]|\\neq?\b",
+    r"wrong|incorrect|false|except|ruled? out|eliminated?)\b|n['’]t\b|[?≠]|\\neq?\b",
     re.IGNORECASE,
 )
 _SECOND_THOUGHT = re.compile(
@@ -34,6 +34,7 @@ _DENIAL = re.compile(
     r"(?: (?:be|equal|to|think|believe|that|the|final|correct|answer|is))*\W*\Z",
     re.IGNORECASE,
 )
+_ITS_REASON = re.compile(r"[,;:]?\s+\(?(?:because|since|as)\b", re.IGNORECASE)
 _DISPLAYED = re.compile(r"(\$\$.+?\$\$|\\\[.+?\\\])(.*)", re.DOTALL)
 _DECLINES = re.compile(
     r"\bI(?: a|['’])m (?:not sure|not able|unable|unsure)|\bI (?:do not|don['’]t) know|"
@@ -113,6 +114,11 @@ def last_sentence(text: str, *, whole: bool = True) -> str:
     if not whole:
         return sentences[-1]
     return next((each for each in reversed(sentences) if re.search(r"\w", each)), "")
+
+
+def without_its_reason(stated: str) -> str:
+    """The 12 of "12, since 22 - 12 = 10"."""
+    return _ITS_REASON.split(stated, maxsplit=1)[0]
 
 
 def is_unsure(text: str) -> bool:

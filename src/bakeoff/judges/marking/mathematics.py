@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 from bakeoff.judges.marking import notation
 from bakeoff.judges.marking.algebra import UNREADABLE, Algebra
-from bakeoff.judges.marking.conclusion import conclusions, is_unsure, last_sentence
+from bakeoff.judges.marking.conclusion import (
+    conclusions,
+    has_second_thought,
+    is_unsure,
+    last_sentence,
+    without_its_reason,
+)
 from bakeoff.judges.marking.numerals import (
     Number,
     may_change_the_value,
@@ -16,6 +22,7 @@ from bakeoff.judges.marking.numerals import (
 from bakeoff.judges.marking.outcome import Doubt, Grade, Ruling, doubted
 
 _UNMARKED = "It marks no final answer."
+_VALUE_THEN_WORDS_THEN_SUM = re.compile(r"\W?\d[\d.,]* [^\W\d]{2}[^=]*=")
 _FORMULA = re.compile(r"\$\$(.+?)\$\$|\$([^$]+)\$(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]")
 
 
@@ -53,7 +60,7 @@ def mark_mathematics(answer: str, key: str, question: str) -> Ruling | ForAlgebr
         return Doubt("It may take back or deny the answer that it marks.")
     ruling = _compare(final.text, key, question, boxed=final.boxed)
     if ruling is None:
-        return _read_plainly(answer, key, question, final.text)
+        return _read_stated(final.text, answer, key, question)
     own = {each.value for each in numbers_in(final.text)}
     if final.is_last_word(lambda rest: any(each.value not in own for each in numbers_in(rest))):
         return ruling
@@ -88,6 +95,18 @@ def _doubted(ruling: Ruling | ForAlgebra, why: str) -> Doubt | ForAlgebra:
     if isinstance(ruling, ForAlgebra):
         return replace(ruling, doubt=why)
     return doubted(ruling, why)
+
+
+def _read_stated(stated: str, answer: str, key: str, question: str) -> Doubt | ForAlgebra:
+    """For a marked answer that is more than a value."""
+    claim = without_its_reason(stated)
+    if claim != stated and has_second_thought(stated):
+        return Doubt("It may take back or deny the answer that it marks.")
+    if claim != stated and (ruling := _compare(claim, key, question)):
+        return _doubted(ruling, "It goes on after its answer.")
+    if _VALUE_THEN_WORDS_THEN_SUM.match(notation.as_plain(claim[: notation.LONGEST])):
+        return Doubt("It gives a value, and then works out another.")
+    return _read_plainly(answer, key, question, claim)
 
 
 def _read_plainly(answer: str, key: str, question: str, sentence: str | None = None) -> Doubt | ForAlgebra:

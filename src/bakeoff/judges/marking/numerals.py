@@ -18,7 +18,8 @@ _IN_WORDS = rf"\b(?:(?:{'|'.join(_TENS)})[- ](?:{'|'.join(_ONES[1:10])})|{'|'.jo
 _CHANGES_THE_VALUE = re.compile(
     r"\b(?:(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore|third|quarter|fourth|fifth|tenth)s?|"
     r"half|halves|once|twice|none|nothing|minus|negative|plus|squared|cubed|factorial|pi|root|k|bn|bce?|"
-    r"(?:more|less|fewer|greater) than(?= \W?\d)|at (?:least|most)|over|under|between)\b",
+    r"(?:more|less|fewer|greater) than(?= \W?\d)|at (?:least|most)|over|under|between)\b"
+    r"|\d ?[¼-¾⅐-⅞]|\d[¹²³⁰⁴-⁹]",
     re.IGNORECASE,
 )
 _DIGITS = (

@@ -1,7 +1,7 @@
 """Two stored runs, held against each other."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bakeoff.core import InputError
@@ -37,10 +37,12 @@ class Diff:
         self.matching = match(seen_cases(before), seen_cases(after))
         self.setup = setup_changes(before.run, after.run)
         old, new = before.tracked(), after.tracked()
-        self.followed = [
-            Followed(old[one], new[other], change_in(new[other], self.matching.pairs, (one, other)))
-            for one, other in shared
-        ]
+        self.followed = []
+        for one, other in shared:
+            # Higher is only the default, so it is enough that one of the runs was told otherwise.
+            tracked = replace(new[other], better="lower") if old[one].better == "lower" else new[other]
+            change = change_in(tracked, self.matching.pairs, (one, other))
+            self.followed.append(Followed(old[one], tracked, change))
 
     def to_dict(self) -> dict[str, Any]:
         """As `--json` prints it. The top-level figures are those of the first criterion or metric."""
