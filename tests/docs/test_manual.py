@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # it has a test of its own
 MODEL = re.compile(r"\b(openai|anthropic|ollama):[\w.-]+")
 # These serve until interrupted, or need a large model or the Hub's data sets. Other tests cover them.
-NOT_RUN = re.compile(r"bakeoff (view|demo)|\bhf:|--ray")
+NOT_RUN = re.compile(r"bakeoff (view|demo)|\bhf:|--ray|--judge local")
 
 
 def blocks(page, language):

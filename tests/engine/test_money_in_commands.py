@@ -113,28 +113,29 @@ def test_a_cap_on_calls_holds_on_a_server_that_refuses_schemas(server, job):
 
 @both_jobs
 def test_two_commands_at_once_pay_once(server, job):
-    keys, both_are_calling = set(), threading.Event()
+    keys, one_is_calling, both_are_calling = set(), threading.Event(), threading.Event()
 
     def respond(call):
         keys.add(call.headers["authorization"])
-        if len(keys) == 2:
+        one_is_calling.set()
+        if len(keys) == 2 or not both_are_calling.wait(60):
             both_are_calling.set()
-        both_are_calling.wait(60)
         return fair(call)
 
     server.respond = respond
     flags = [sys.executable, "-m", "bakeoff", *command(job, 40, server.spec())]
+
+    def start(width):
+        env = {**os.environ, "OPENAI_API_KEY": f"key-{width}"}
+        return subprocess.Popen([*flags, "--concurrency", width], env=env, stdout=subprocess.PIPE)
+
     # The second takes more cases at once than the first can hold, so it has some of its own to send.
-    commands = [
-        subprocess.Popen(
-            [*flags, "--concurrency", width],
-            env={**os.environ, "OPENAI_API_KEY": f"key-{width}"},
-            stdout=subprocess.PIPE,
-        )
-        for width in ("2", "16")
-    ]
+    commands = [start("2")]
+    assert one_is_calling.wait(60)
+    commands.append(start("16"))
     made = [json.loads(each.communicate()[0])["calls"]["made"] for each in commands]
     assert sum(made) == len(server.calls) == calls_of(job, 40)
+    assert all(made)
 
 
 def test_responses_are_written_once_whatever_their_side_or_job(server):

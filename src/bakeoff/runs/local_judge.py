@@ -10,10 +10,10 @@ from bakeoff.runs.asker import Asker
 
 LIMITS = (
     "The local judge is a first look, not a release gate: it is usually wrong where the worse "
-    "answer is the more polished one, and no better than chance where it takes hard reasoning."
+    "answer is the more polished one, and not shown to beat chance where it takes hard reasoning."
 )
 TOKENS_PER_CORE_SECOND = 20
-"""Measured on a 2 GHz core with AVX2; see docs/local-models.md."""
+"""Measured on a 2 GHz core with AVX2. Newer ones are quicker."""
 CHARACTERS_PER_TOKEN = 3.8
 OUR_OWN_TOKENS = 90
 WRITING_IN_TOKENS_READ = 1500
