@@ -42,5 +42,6 @@ class ProgressBar:
     def update(self, finished: int, status: str) -> None:
         self._bar.update(self._task, completed=finished, description=status, refresh=True)
         if self._logs and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
-            self._console.print(f"{self._title}: {finished:,} of {self._total:,} cases, {status}")
+            cases = f"{finished:,} of {self._total:,} cases, " if finished else ""
+            self._console.print(f"{self._title}: {cases}{status}")
             self._last_line = time.monotonic()

@@ -13,6 +13,7 @@ from bakeoff.core import Cause, Message
 from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.local import LOCAL, judge_weights, machine, memory
 from bakeoff.models.local.batching import InProcessModel, Outcome, Runtime, ThreadExecutor
+from bakeoff.models.local.json_form import ObjectEnd, with_form
 from bakeoff.models.local.options import OptionReader
 
 IDENTITY = f"{judge_weights.REPOSITORY}@{judge_weights.REVISION}:int8:1"
@@ -107,7 +108,7 @@ class LocalRuntime(Runtime):
         if request.tools:
             raise CallError(Cause.SETUP, "The local judge takes no tools.")
         self._options.check(request.options)
-        tokens = [token for message in request.messages for token in self._turn(message)]
+        tokens = [token for message in with_form(request) for token in self._turn(message)]
         tokens += self._opening("assistant")
         if len(tokens) >= WINDOW:
             raise CallError(
@@ -167,14 +168,21 @@ class LocalRuntime(Runtime):
 
     def _write(self, request: Request, prompt: Tokens) -> Reply:
         room = min(request.max_tokens or DEFAULT_MAX_TOKENS, WINDOW - len(prompt))
+        is_json = request.schema is not None
         if request.temperature:
-            return self._generate(tuple(prompt), room, request.temperature)
-        return self._write_greedily(tuple(prompt), room)
+            return self._generate(tuple(prompt), room, is_json, request.temperature)
+        return self._write_greedily(tuple(prompt), room, is_json)
 
-    def _generate(self, tokens: tuple[str, ...], room: int, temperature: float = 0) -> Reply:
+    def _generate(self, tokens: tuple[str, ...], room: int, is_json: bool, temperature: float = 0) -> Reply:
         memory.hand_back_large_blocks(at_once=True)  # a growing cache never fits a block that it has freed
         prompt = list(tokens)
-        start = self._cached_start(prompt)
+        start, end = self._cached_start(prompt), ObjectEnd()
+
+        def should_stop(step: Any) -> bool:
+            if is_json:
+                end.read(step.token)
+            return self._stopped or end.reached
+
         [result] = self._generator.generate_batch(
             [prompt[start:]],
             static_prompt=prompt[:start],
@@ -183,9 +191,10 @@ class LocalRuntime(Runtime):
             return_end_token=True,
             sampling_topk=0 if temperature else 1,
             sampling_temperature=temperature or 1,
-            callback=lambda step: self._stopped,
+            callback=should_stop,
         )
-        ids, ended = result.sequences_ids[0], result.sequences[0][-1:] == [judge_weights.END_OF_TEXT]
+        ids = result.sequences_ids[0]
+        ended = end.reached or result.sequences[0][-1:] == [judge_weights.END_OF_TEXT]
         text = self._tokenizer.decode(ids, skip_special_tokens=True).strip()
         return Reply(
             text, "stop" if ended else "length", input_tokens=len(prompt), output_tokens=len(ids), cost=0.0
