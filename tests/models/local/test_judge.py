@@ -1,4 +1,5 @@
 import re
+import weakref
 
 import pytest
 from support.scripted import pairs
@@ -196,3 +197,13 @@ def test_grade_weighs_yes_against_no(as_local, monkeypatch):
     result = bakeoff.grade(rows, answers=rows, judge="local")
     summary = result.to_dict()
     assert (result.complete, summary["calls"]["made"], summary["tokens"]["output"]) == (True, 1, 1)
+
+
+@pytest.mark.usefixtures("as_local")
+def test_a_finished_run_lets_go_of_the_weights(monkeypatch):
+    loaded, load = [], judge.LocalRuntime.load
+    monkeypatch.setattr(
+        judge.LocalRuntime, "load", lambda self: (loaded.append(weakref.ref(self)), load(self))
+    )
+    bakeoff.compare([{"prompt": "Hi", "response_a": "Yes", "response_b": "No"}], judge="local")
+    assert [each() for each in loaded] == [None]

@@ -5,6 +5,7 @@ A `Runtime` does the arithmetic, an `Executor` decides where, and `InProcessMode
 
 import asyncio
 import copy
+import gc
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -100,6 +101,8 @@ class ThreadExecutor:
 
     def _unload(self) -> None:
         self._loaded = self._load_error = None
+        # A runtime in a cycle would last until Python exits, when CTranslate2's threads abort the process.
+        gc.collect()
 
 
 @dataclass(frozen=True, slots=True)
