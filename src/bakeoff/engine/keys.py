@@ -1,8 +1,10 @@
 """What makes two calls the same call. Changing this makes users pay again for what they have."""
 
 import json
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import lru_cache
 from hashlib import sha256
 
 from bakeoff.core import Message
@@ -25,7 +27,7 @@ _WHEN_SET = {
 
 def call_key(identity: str, request: Request, repeat: int, side: str) -> bytes:
     settings = [getattr(request, name) for name in _ALWAYS]
-    parts = [json.dumps([identity, repeat, side, settings], sort_keys=True).encode(), *_set_fields(request)]
+    parts = [_heading(pickle.dumps([identity, repeat, side, settings])), *_set_fields(request)]
     for message in request.messages:
         parts += [b"message", message.role.encode(), message.content.encode("utf-8", "surrogatepass")]
         for image in message.images:
@@ -36,6 +38,12 @@ def call_key(identity: str, request: Request, repeat: int, side: str) -> bytes:
         digest.update(len(part).to_bytes(8, "big"))
         digest.update(part)
     return digest.digest()
+
+
+@lru_cache(256)
+def _heading(pickled: bytes) -> bytes:
+    """Most calls share theirs, and a schema is far quicker to pickle than to write as sorted JSON."""
+    return json.dumps(pickle.loads(pickled), sort_keys=True).encode()
 
 
 def other_keys(

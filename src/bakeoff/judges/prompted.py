@@ -53,13 +53,16 @@ class Prompted:
             self.custom.render(trial_values(pair, self.custom))
 
     def request(self, pair: Pair) -> Request:
+        return Request(self._messages(pair))
+
+    def _messages(self, pair: Pair) -> tuple[Message, ...]:
         values = pair_values(pair, self.custom or self.template)
         system, user = (self.custom or self.template).render(values)
         if self.custom and system is None:
             system, _ = self.template.render(values)
         images = tuple(image for turn in pair.case.messages for image in turn.images)
         turn = Message("user", user, images)
-        return Request((Message("system", system), turn) if system else (turn,))
+        return (Message("system", system), turn) if system else (turn,)
 
     def request_or_failure(self, pair: Pair) -> Request | Failure:
         try:
@@ -79,7 +82,7 @@ class PromptedProtocol(Prompted):
     formerly: tuple[tuple[str, str], ...] = ()
 
     def request(self, pair: Pair) -> Request:
-        return replace(super().request(pair), schema=self.schema, formerly=self.formerly)
+        return Request(self._messages(pair), schema=self.schema, formerly=self.formerly)
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
         request = self.request_or_failure(pair)

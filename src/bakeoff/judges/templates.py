@@ -1,7 +1,7 @@
 """Prompt templates, ours and users'. Values are put in once, so text in them is never read as a template."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from importlib.resources import files
 from os import PathLike
@@ -109,6 +109,7 @@ def _literal(text: str) -> str:
     return text.replace("{", '{{ "{" }}')
 
 
+@lru_cache(1024)
 def placeholder(column: str) -> str:
     return re.sub(r"[\s-]+", "_", column.strip().lower())
 

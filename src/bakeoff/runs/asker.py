@@ -32,7 +32,8 @@ class Asker:
     ) -> Ask:
         """`about` names the criterion or metric, so that a dry run can show the prompt of each."""
 
-        async def ask(request: Request, read: Callable[[Reply], T | Failure]) -> T | Failure:
+        # Quoted, or the annotations would be built anew for every call.
+        async def ask(request: Request, read: "Callable[[Reply], T | Failure]") -> "T | Failure":
             if request.task in ("chat", "complete") and (self.temperature is not None or self.max_tokens):
                 request = replace(
                     request,

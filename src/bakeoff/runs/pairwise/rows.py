@@ -46,7 +46,7 @@ def pair_row(
         outcomes=outcomes,
         lengths=(len(a), len(b)),
         traits=(traits_of(a), traits_of(b)),
-        efforts=(effort_of(case.response("a")), effort_of(case.response("b"))),
+        efforts=(effort_of(case.full_responses.get("a")), effort_of(case.full_responses.get("b"))),
         label=LABEL_OUTCOMES[case.label] if case.label else None,
         flipped=is_flipped(case),
         draw=draw,
