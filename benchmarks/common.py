@@ -20,6 +20,7 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", OTEL_SDK_DISABLED="true")
 for name in ("INSPECT_TELEMETRY", "OPENAI_API_KEY", "BAKEOFF_HOME"):
     os.environ.pop(name, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or Bakeoff alone would be compiled anew at every start
 
 
 def install_peers():
