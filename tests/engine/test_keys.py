@@ -88,7 +88,8 @@ def test_a_reply_stored_for_another_side_is_taken_only_where_that_is_allowed():
     assert asked(model, PLAIN, side="b", other_sides=("a",)).text == "reply 2"
 
 
-def test_a_reply_to_an_earlier_wording_is_found():
+def test_a_reply_to_an_earlier_wording_is_found(monkeypatch):
+    monkeypatch.setattr("bakeoff.store.calls.Calls.has_any_of_format_1", lambda _: True)
     model = Scripted(lambda _: "paid for")
     asked(model, request("Give why", schema={"required": ["why"]}))
     today = request("Give cause", schema={"required": ["cause"]}, formerly=(("cause", "why"),))

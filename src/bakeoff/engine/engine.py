@@ -43,12 +43,20 @@ class _Call(Generic[T]):
     other_sides: Sequence[str]
     usage: Usage
     key: bytes
+    may_have_former_key: bool
     roomier: Request | None = None
     """What to send in its place, since a reply has been cut off."""
 
     def keys(self) -> Iterator[bytes]:
         yield self.key
-        yield from other_keys(self.lane.identity, self.request, self.repeat, self.side, self.other_sides)
+        yield from other_keys(
+            self.lane.identity,
+            self.request,
+            self.repeat,
+            self.side,
+            self.other_sides,
+            former_too=self.may_have_former_key,
+        )
 
     def outcome(self, reply: Reply) -> T | Failure:
         outcome = _interpret(reply, self.request, self.read)
@@ -64,6 +72,7 @@ class Engine:
         self._lanes: dict[int, Lane] = {}
         self._in_flight: dict[bytes, asyncio.Event] = {}
         self._used_keys: list[bytes] = []
+        self._has_former_keys = workspace.calls.has_any_of_format_1()
         self.halt = Halt()
         self._claimant = Claimant(Claims(workspace.home), self.halt)
         self._batches: dict[Lane, Batches] = {}
@@ -185,7 +194,9 @@ class Engine:
         key = call_key(lane.identity + lane.revisions.get(request.task, ""), request, repeat, side)
         while twin := self._in_flight.get(key):
             await twin.wait()
-        call = _Call(lane, request, read, repeat, side, other_sides, usage or Usage(), key)
+        call = _Call(
+            lane, request, read, repeat, side, other_sides, usage or Usage(), key, self._has_former_keys
+        )
         if found := self._reuse(call, call.keys()):
             return found[0]
         batches = self._batches.get(lane)

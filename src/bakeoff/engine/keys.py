@@ -47,13 +47,13 @@ def _heading(pickled: bytes) -> bytes:
 
 
 def other_keys(
-    identity: str, request: Request, repeat: int, side: str, other_sides: Sequence[str]
+    identity: str, request: Request, repeat: int, side: str, other_sides: Sequence[str], *, former_too: bool
 ) -> Iterator[bytes]:
     """Where a reply that serves as well may have been stored."""
     for other in dict.fromkeys(other_sides):
         if other != side:
             yield call_key(identity, request, repeat, other)
-    if request.formerly:
+    if former_too and request.formerly:
         yield call_key(identity, _as_it_was(request), repeat, side)
 
 

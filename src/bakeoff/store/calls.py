@@ -15,6 +15,10 @@ class Calls:
     def add(self, key: bytes, reply: StoredReply) -> None:
         self._database.run("INSERT INTO replies VALUES (?, ?)", (key, json.dumps(reply)))
 
+    def has_any_of_format_1(self) -> bool:
+        """Whether some may be stored under the first release's wording of a prompt."""
+        return bool(self._database.run("SELECT 1 FROM inherited WHERE has_calls"))
+
     def replies(self, key: bytes) -> list[StoredReply]:
         """Oldest first, so that every later run settles on the same one."""
         found = self._database.run("SELECT body FROM replies WHERE key = ? ORDER BY rowid", (key,))

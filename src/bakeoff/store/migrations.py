@@ -53,6 +53,8 @@ MIGRATIONS: dict[str, tuple[Step, ...]] = {
         "ALTER TABLE labels ADD COLUMN author TEXT",
         "ALTER TABLE labels ADD COLUMN run TEXT",
         "CREATE INDEX runs_by_name ON runs (name)",
+        """CREATE TABLE inherited AS
+            SELECT EXISTS (SELECT 1 FROM replies) OR EXISTS (SELECT 1 FROM batches) AS has_calls""",
         to_format_2.rewrite,
         _rewrite_labels,
     ),
