@@ -117,11 +117,15 @@ def test_every_job_its_labels_and_its_edited_themes_are_as_they_were(released):
 
 
 def test_no_hosted_reply_is_paid_for_again(released):
-    before = len(released.server.calls)
+    calls = released.server.calls
+    paid_for = {call.text for call in calls}
     for job, data, arguments in commands(released.server):
         arguments.pop("embeddings", None)  # themes are now made from other texts
+        before = len(calls)
         assert getattr(bakeoff, job)(data, **arguments).to_dict()["calls"]["cached"] > 0
-    assert [(call.model, call.text) for call in released.server.calls[before:]] == []
+        sent = {call.text.replace('"explanation"', '"reasoning"') for call in calls[before:]}
+        # An early stop may have another case in flight than it had then.
+        assert (sent & paid_for if arguments.get("stop_early") else sent) == set()
 
 
 def test_the_open_batch_is_collected(released):
