@@ -160,7 +160,8 @@ def gate_headline(gate: GateDecision, figure: str, style: str = ".1%") -> Headli
     """`figure` names what was tested, such as "B's win rate"."""
     if gate.outcome == "incomplete":
         return Headline(f"Gate {gate.rule}: not met, because the run is incomplete.", tone="bad")
-    bound = Gate.parse(gate.rule).bound
+    rule = Gate.parse(gate.rule)
+    bound = rule.bound
     verdict = {
         "passed": "passed",
         "worse": "not met, because B is past the bound" if bound else "not met, because B is worse",
@@ -171,6 +172,6 @@ def gate_headline(gate: GateDecision, figure: str, style: str = ".1%") -> Headli
     if tested := gate.tested:
         span = f"{tested.low:{style}} to {tested.high:{style}}"
         detail += f" With any failures counted against B, it is {span}."
-    if gate.outcome == "not_enough_evidence" and Gate.parse(gate.rule).margin and not bound and not gate.bar:
+    if gate.outcome == "not_enough_evidence" and rule.margin and not bound and not gate.bar:
         detail += " The margin is a share of A's mean, which is 0, so equal systems cannot pass. Set a bound."
     return Headline(f"Gate {gate.rule}: {verdict}.", detail, "good" if gate.passed else "bad")

@@ -27,9 +27,11 @@ _WORDS = {
 def performance_blocks(systems: Mapping[str, Performance | None]) -> list[Block]:
     """A table with a column for each system, headed by its key. Nothing, where nothing is known."""
     known = [each for each in systems.values() if each]
-    lines: dict[str, Callable[[Performance], str | None]] = {
+    times: dict[str, Callable[[Performance], str | None]] = {
         "Median seconds": lambda each: _seconds(each.seconds.median) if each.seconds else None,
         "95th percentile seconds": lambda each: _seconds(each.seconds.p95) if each.seconds else None,
+    }
+    lines = times | {
         "Tokens in, out": lambda x: f"{x.tokens.input:,}, {x.tokens.output:,}" if x.tokens else None,
         "Cost": lambda each: None if each.cost is None else dollars(each.cost),
     }
@@ -45,7 +47,7 @@ def performance_blocks(systems: Mapping[str, Performance | None]) -> list[Block]
     ]
     if not rows:
         return []
-    only_times = all(row[0].endswith("seconds") for row in rows)
+    only_times = all(label in times for label, *_ in rows)
     is_idle = only_times and all(x.seconds.p95.value < _NOTICEABLE for x in known if x.seconds)
     rows.append(["Responses", *(f"{each.responses:,}" if each else _UNKNOWN for each in systems.values())])
     caption = "The systems' own, without the judge's. A stored reply counts as when it was first made."

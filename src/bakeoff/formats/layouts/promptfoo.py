@@ -24,11 +24,11 @@ def _results(results: Iterable[Record]) -> Iterator[Record]:
     ordered = sorted(results, key=lambda result: (int(result["testIdx"]), int(result["promptIdx"])))
     providers = {_provider(result) for result in ordered}
     templates = {result["prompt"]["label"] for result in ordered}
+    named = [(_system(result, providers, templates), result) for result in ordered]
     columns_named: dict[str, set[object]] = {}
-    for result in ordered:
-        columns_named.setdefault(_system(result, providers, templates), set()).add(result["promptIdx"])
-    for result in ordered:
-        system = _system(result, providers, templates)
+    for system, result in named:
+        columns_named.setdefault(system, set()).add(result["promptIdx"])
+    for system, result in named:
         if len(columns_named[system]) > 1:  # one model with two settings, and no labels
             system = f"{system} #{int(result['promptIdx']) + 1}"
         yield _row(result, system, has_own_prompt=len(templates) > 1)

@@ -15,7 +15,7 @@ from bakeoff.judges.marking.conclusion import (
 )
 from bakeoff.judges.marking.notation import as_plain
 from bakeoff.judges.marking.numerals import read_number, same_number
-from bakeoff.judges.marking.outcome import Doubt, Grade, Ruling, doubted
+from bakeoff.judges.marking.outcome import WITHDRAWN, Doubt, Grade, Ruling, doubted
 from bakeoff.judges.marking.wording import same_text
 
 Options = Mapping[str, str]
@@ -95,7 +95,7 @@ def mark_choice(answer: str, options: Options, keys: frozenset[Letters]) -> Ruli
     marked = [each for each in conclusions(answer) if not answer.endswith(f"A: {each.text}")]
     for final in [*marked, Conclusion(first_line, after=rest)]:
         if final.is_withdrawn and final in marked:
-            return Doubt("It may take back or deny the answer that it marks.")
+            return WITHDRAWN
         if ruling := _concluded(final, options, keys, is_marked=final in marked):
             return ruling
     return _read_plainly(marked[0].text if marked else last_sentence(answer), answer, options, keys)

@@ -19,7 +19,7 @@ from bakeoff.judges.marking.numerals import (
     read_number,
     same_number,
 )
-from bakeoff.judges.marking.outcome import Doubt, Grade, Ruling, doubted
+from bakeoff.judges.marking.outcome import WITHDRAWN, Doubt, Grade, Ruling, doubted
 
 _UNMARKED = "It marks no final answer."
 _VALUE_THEN_WORDS_THEN_SUM = re.compile(r"\W?\d[\d.,]* [^\W\d]{2}[^=]*=")
@@ -57,7 +57,7 @@ def mark_mathematics(answer: str, key: str, question: str) -> Ruling | ForAlgebr
         return _compare(answer, key, question) or _read_plainly(answer, key, question)
     final = found[0]
     if final.is_withdrawn:
-        return Doubt("It may take back or deny the answer that it marks.")
+        return WITHDRAWN
     ruling = _compare(final.text, key, question, boxed=final.boxed)
     if ruling is None:
         return _read_stated(final.text, answer, key, question)
@@ -101,7 +101,7 @@ def _read_stated(stated: str, answer: str, key: str, question: str) -> Doubt | F
     """For a marked answer that is more than a value."""
     claim = without_its_reason(stated)
     if claim != stated and has_second_thought(stated):
-        return Doubt("It may take back or deny the answer that it marks.")
+        return WITHDRAWN
     if claim != stated and (ruling := _compare(claim, key, question)):
         return _doubted(ruling, "It goes on after its answer.")
     if _VALUE_THEN_WORDS_THEN_SUM.match(notation.as_plain(claim[: notation.LONGEST])):

@@ -26,6 +26,7 @@ class Doubt:
 
 
 Ruling = Grade | Doubt
+WITHDRAWN = Doubt("It may take back or deny the answer that it marks.")
 
 
 def doubted(ruling: Ruling, why: str) -> Doubt:

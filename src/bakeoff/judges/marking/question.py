@@ -10,7 +10,7 @@ from bakeoff.judges.marking.choices import Letters, Options
 from bakeoff.judges.marking.conclusion import conclusions, has_second_thought
 from bakeoff.judges.marking.mathematics import ForAlgebra, is_mathematical, mark_mathematics
 from bakeoff.judges.marking.numerals import numbers_in, read_number, same_number
-from bakeoff.judges.marking.outcome import Doubt, Grade, Ruling, against_any
+from bakeoff.judges.marking.outcome import WITHDRAWN, Doubt, Grade, Ruling, against_any
 from bakeoff.judges.marking.wording import normalised, same_text
 
 Kind = Literal["choice", "math", "text"]
@@ -79,7 +79,7 @@ class Question:
             return mark_mathematics(answer, key, self.text)
         final = next(iter(conclusions(answer)), None)
         if (final and final.is_withdrawn) or ("student_answer" in answer and has_second_thought(answer)):
-            return Doubt("It may take back or deny the answer that it marks.")
+            return WITHDRAWN
         if final and final.is_last_word(lambda rest: any(map(str.isalnum, rest))):
             said = final.text
         said, expected = notation.as_plain(said), notation.as_plain(key)
