@@ -144,6 +144,8 @@ def test_one_call_a_pair_is_in_a_drawn_order_so_that_a_liking_for_a_slot_is_no_a
     rows, judge = pairs("a" * 100, label="a" * 100), Recording(lambda prompt: reply("A is better"))
     (card,) = bakeoff.audit(rows, judge=judge, repeats=1).to_dict()["judges"]
     assert (len(judge.prompts), card["order"], card["labels_vary"]) == (100, None, False)
+    assert card["kappa"]["value"] == pytest.approx(0)
+    assert "none: the labels do not vary" in run("show", "last").words
     assert 0.35 < card["accuracy_ties_half"]["value"] < 0.65
     assert "--repeats 1" in bakeoff.audit(rows, judge=judge, single_game=True).to_dict()["warnings"][0]
     with pytest.raises(bakeoff.InputError, match="once in each order"):

@@ -55,13 +55,13 @@ def in_transformers(tiny, request):
     ],
 )
 def test_probabilities_are_those_of_transformers_however_the_start_is_shared(tiny, runtime, requests):
-    requests = [Request(each.messages, options=tuple("ABCDEFGHIJ")) for each in requests]
+    requests = [Request(each.messages, options=tuple("ABCDEFGHIJKLMNOPQRST")) for each in requests]
     for _ in range(2):
         for request, reply in zip(requests, runtime.run(requests), strict=True):
             expected, length = in_transformers(tiny, request)
             assert reply.values == pytest.approx(expected, abs=0.12)  # the rounding to 8 bits
             assert reply.values == pytest.approx(runtime.run([request])[0].values, abs=1e-3)
-            assert max(expected) - min(expected) > 3 * 0.12
+            assert max(expected) - min(expected) > 0.5
             assert reply.input_tokens == length
 
 
