@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bakeoff.core import Case, CaseFacts, Details, InputError, Row, Run, Stop
 from bakeoff.core.spending import Spending
-from bakeoff.store.codec import decode, decode_judgments, encode, encode_judgments
+from bakeoff.store.codec import decode, decode_judgments, encode, encode_finite, encode_judgments
 from bakeoff.store.database import Database
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Runs:
             )
 
     def _add_row(self, run_id: str, row: Row[CaseFacts]) -> None:
-        body = encode(row.case)
+        body = encode_finite(row.case)
         digest = sha256(body.encode()).digest()
         self._database.run("INSERT OR IGNORE INTO cases VALUES (?, ?)", (digest, body))
         self._database.run(
