@@ -1,6 +1,5 @@
 """`openai:`, and the base of every provider that speaks OpenAI's protocol."""
 
-import json
 import os
 import re
 from dataclasses import replace
@@ -11,7 +10,7 @@ from bakeoff.models.base import CallError, Reply, Request, Task
 from bakeoff.models.providers import openai_wire, responses_wire
 from bakeoff.models.providers.endpoint import Endpoint, Service, setting
 from bakeoff.models.providers.faults import read_json
-from bakeoff.models.providers.params import Body, merged
+from bakeoff.models.providers.params import Body, as_bytes, merged
 from bakeoff.models.providers.remote import RemoteModel, present
 from bakeoff.models.spec import ModelSpec
 
@@ -44,6 +43,7 @@ class OpenAICompatible(RemoteModel):
                 timeout=None,
                 http_client=openai.DefaultAioHttpClient(**self._http_settings()),
             )
+            self._base_url = str(self._client.base_url).removesuffix("/")
             self.headers = self._headers()
         return self._client
 
@@ -115,9 +115,10 @@ class OpenAICompatible(RemoteModel):
         client = self.client
         try:
             response = await client.post(
-                path,
+                # The SDK would join a relative path to its base anew for each call, which is slow.
+                f"{self._base_url}{path}" if path.startswith("/") else path,
                 cast_to=httpx2.Response,
-                content=json.dumps(body).encode(),
+                content=as_bytes(body),
                 options={"headers": self.headers, "params": self._query()},
             )
         except openai.APIStatusError as error:

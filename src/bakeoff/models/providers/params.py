@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from bakeoff.core import InputError
 from bakeoff.models.spec import ModelSpec
 
@@ -51,6 +53,13 @@ class Params:
             else:
                 body = merged(body, {name: value} if _plain(name) in stays else {section: {name: value}})
         return body
+
+
+def as_bytes(body: Body) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except (TypeError, UnicodeEncodeError):  # a subclass of str or float, or half of a surrogate pair
+        return json.dumps(body).encode()
 
 
 def merged(body: Body, more: Body) -> Body:
