@@ -87,6 +87,13 @@ class Case:
         return self.content_key if self.prompt or self.images else None
 
 
+def images_shown(case: Case) -> tuple[Image, ...]:
+    """Those of all its turns, in order."""
+    if isinstance(case.prompt, str):
+        return case.images
+    return tuple(image for turn in case.messages for image in turn.images)
+
+
 def _plain(text: str) -> str:
     """As it would be whichever program had saved the table."""
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip()

@@ -2,10 +2,11 @@
 
 import json
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import lru_cache
 from hashlib import sha256
+from operator import attrgetter
 
 from bakeoff.core import Message
 from bakeoff.models.base import Request
@@ -15,24 +16,41 @@ NEVER_SENT = ("accept_cut_off", "formerly")
 """Fields of a request that only say how to find or read its reply."""
 
 _ALWAYS = ("task", "schema", "max_tokens", "temperature", "prefer_greedy")
-# Any other field joins the key when it is set. So none can be forgotten, and a new one changes no old key.
-_WHEN_SET = {
-    kind: [(each.name, each.default) for each in fields(kind) if each.name not in handled]
-    for kind, handled in (
-        (Request, ("messages", *_ALWAYS, *NEVER_SENT)),
-        (Message, ("role", "content", "images")),
-    )
-}
+_settings_of = attrgetter(*_ALWAYS)
+
+
+class _OtherFields:
+    """Each joins the key when it is set. So none can be forgotten, and a new one changes no old key."""
+
+    def __init__(self, kind: type[Request | Message], handled: Collection[str]) -> None:
+        others = [each for each in fields(kind) if each.name not in handled]
+        self._names = [each.name for each in others]
+        self._defaults = tuple(each.default for each in others)
+        self._values_of = attrgetter(*self._names)
+
+    def parts(self, holder: Request | Message) -> list[bytes]:
+        values = self._values_of(holder)
+        if values == self._defaults:
+            return []
+        return [
+            json.dumps([name, as_json(value)], sort_keys=True).encode()
+            for name, value, default in zip(self._names, values, self._defaults, strict=True)
+            if value != default
+        ]
+
+
+_OF_A_REQUEST = _OtherFields(Request, ("messages", *_ALWAYS, *NEVER_SENT))
+_OF_A_MESSAGE = _OtherFields(Message, ("role", "content", "images"))
 
 
 def call_key(identity: str, request: Request, repeat: int, side: str) -> bytes:
-    settings = [getattr(request, name) for name in _ALWAYS]
-    parts = [_heading(pickle.dumps([identity, repeat, side, settings])), *_set_fields(request)]
+    heading = _heading(pickle.dumps([identity, repeat, side, _settings_of(request)]))
+    parts = [heading, *_OF_A_REQUEST.parts(request)]
     for message in request.messages:
         parts += [b"message", message.role.encode(), message.content.encode("utf-8", "surrogatepass")]
         for image in message.images:
             parts += [b"image", image.media_type.encode(), image.data]
-        parts += _set_fields(message)
+        parts += _OF_A_MESSAGE.parts(message)
     digest = sha256()
     for part in parts:
         digest.update(len(part).to_bytes(8, "big"))
@@ -63,12 +81,3 @@ def _as_it_was(request: Request) -> Request:
     for now, before in request.formerly:
         text, schema = text.replace(now, before), schema.replace(now, before)
     return replace(request, messages=(replace(first, content=text), *rest), schema=json.loads(schema))
-
-
-def _set_fields(value: Request | Message) -> list[bytes]:
-    kind = Request if isinstance(value, Request) else Message
-    return [
-        json.dumps([name, as_json(getattr(value, name))], sort_keys=True).encode()
-        for name, default in _WHEN_SET[kind]
-        if getattr(value, name) != default
-    ]

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -41,6 +40,8 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
 
 
 _DECODER = json.JSONDecoder(parse_float=number, parse_constant=number, object_pairs_hook=_object)
+_UNREADABLE = (RecursionError, ValueError)
+"""What the decoder raises for text that may be valid JSON."""
 
 
 def read_json(path: Path, name: str, words: frozenset[str], notes: Notes) -> Source:
@@ -115,25 +116,27 @@ def _lines(file: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         check_row(line, where)
         if line.isspace():
             continue
-        with _explaining(where):
-            try:
-                value = _DECODER.decode(line.removeprefix("\ufeff"))  # joined files keep their marks
-            except json.JSONDecodeError as error:
-                raise InputError(
-                    f"{where} is not valid JSON: {_cause(error)} (character {error.pos + 1} of line {row}). "
-                    "Each line must be one whole object."
-                ) from None
+        try:
+            value = _DECODER.decode(line.removeprefix("\ufeff"))  # joined files keep their marks
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{where} is not valid JSON: {_cause(error)} (character {error.pos + 1} of line {row}). "
+                "Each line must be one whole object."
+            ) from None
+        except _UNREADABLE as error:
+            raise _explained(error, where) from None
         yield row, value
 
 
 def json_in(text: str, where: str) -> Any:
     """One whole value, read by the same rules as a row."""
     check_row(text, where)
-    with _explaining(where):
-        try:
-            return _DECODER.decode(text)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{where} is not valid JSON: {_cause(error)}.") from None
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{where} is not valid JSON: {_cause(error)}.") from None
+    except _UNREADABLE as error:
+        raise _explained(error, where) from None
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -141,18 +144,12 @@ def _cause(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')} at {excerpt(rest) if rest else 'the end'}"
 
 
-@contextmanager
-def _explaining(where: str) -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise InputError(f"{where} is nested deeper than the limit of {limits.NESTING} levels.") from None
-    except CellError as error:
-        raise InputError(f"{where}: {error}") from None
-    except (InputError, UnicodeError):
-        raise
-    except ValueError:
-        raise InputError(f"{where} has a number with too many digits. Put quotes around it.") from None
+def _explained(error: Exception, where: str) -> InputError:
+    if isinstance(error, RecursionError):
+        return InputError(f"{where} is nested deeper than the limit of {limits.NESTING} levels.")
+    if isinstance(error, CellError):
+        return InputError(f"{where}: {error}")
+    return InputError(f"{where} has a number with too many digits. Put quotes around it.")
 
 
 class _Stream:
@@ -181,16 +178,17 @@ class _Stream:
     def _value(self) -> tuple[int, Any]:
         self._row += 1
         self._peek()
-        with _explaining(f"{self._name}, row {self._row}"):
-            while True:
-                try:
-                    value, self._at = _DECODER.raw_decode(self._text, self._at)
-                except json.JSONDecodeError as error:
-                    cut_off = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 20
-                    if not (cut_off and self._read_more()):
-                        raise self._invalid(error) from None
-                else:
-                    return self._row, value
+        while True:
+            try:
+                value, self._at = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                cut_off = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 20
+                if not (cut_off and self._read_more()):
+                    raise self._invalid(error) from None
+            except _UNREADABLE as error:
+                raise _explained(error, f"{self._name}, row {self._row}") from None
+            else:
+                return self._row, value
 
     def _take(self, character: str) -> bool:
         found = self._peek() == character

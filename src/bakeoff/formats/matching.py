@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from bakeoff.core import Case
+from bakeoff.core.case import images_shown
 from bakeoff.formats.values import id_key
 
 
@@ -27,7 +28,7 @@ class Answer:
     @classmethod
     def of(cls, system: str, place: int, id: str | None, case: Case) -> "Answer":
         said = user_turns(case)
-        images = tuple(image.data for turn in case.messages for image in turn.images)
+        images = tuple(image.data for image in images_shown(case))
         asks = any(said) or images
         return cls(
             system,

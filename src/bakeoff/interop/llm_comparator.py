@@ -10,6 +10,7 @@ from typing import Any
 from bakeoff.analysis.pair_facts import PairFacts
 from bakeoff.analysis.themes.themes import Themes
 from bakeoff.core import BakeoffError, InputError, Judgment, Row
+from bakeoff.core.case import images_shown
 from bakeoff.formats import Record, replacing
 from bakeoff.formats.comparator import CHUNKS
 from bakeoff.interop.comparator_import import TEXTS
@@ -60,7 +61,7 @@ def _example(row: Row[PairFacts], fields: Sequence[Field], themes: Themes, middl
     # Without its judges' names, a panel would be read back as one judge, and its order bias be hidden.
     is_panel = len({each.judge for each in row.judgments}) > 1
     prompt: Any = case.prompt_text
-    if images := [image for turn in case.messages for image in turn.images]:
+    if images := images_shown(case):
         pictures = [{"type": "image_byte", "data": b64encode(image.data).decode()} for image in images]
         prompt = [{"type": "text", "data": prompt}, *pictures]
     example = {

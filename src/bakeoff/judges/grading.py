@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from bakeoff.core import Case, Cause, Failure, Message
+from bakeoff.core.case import images_shown
 from bakeoff.judges.against_reference import chance_right
 from bakeoff.judges.entailment import THRESHOLD
 from bakeoff.judges.marking.outcome import Grade
@@ -57,7 +58,7 @@ async def grade_by_probability(case: Case, answer: str, ask: Ask) -> Grade | Fai
 async def grade_by_prompt(case: Case, answer: str, ask: Ask, *, show_images: bool = True) -> Grade | Failure:
     template = builtin_template(TEMPLATE)
     system, user = template.render(response_values(case, answer, template))
-    images = tuple(image for turn in case.messages for image in turn.images if show_images)
+    images = images_shown(case) if show_images else ()
     turns = (Message("system", system or ""), Message("user", user, images))
     request = Request(turns, schema=_SCHEMA, prefer_greedy=True, formerly=RENAMED)
     first = await ask(request, lambda reply: _read(reply, request, answer))

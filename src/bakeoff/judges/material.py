@@ -26,6 +26,7 @@ SIDES = ("_a", "_b")
 NO_CONTEXT = "(none)"
 
 _OWN_CONTEXT = Sections(("own_context",))
+_NOTHING_BEYOND_TEXT = {"transcripts": False, "own_contexts": False, "context_a": "", "context_b": ""}
 
 
 def request_text(case: Case, template: Template) -> str:
@@ -36,7 +37,7 @@ def request_text(case: Case, template: Template) -> str:
 
 
 def with_choices(case: Case, question: str) -> str:
-    if all(_is_listed(*choice, question) for choice in case.choices.items()):
+    if not case.choices or all(_is_listed(*choice, question) for choice in case.choices.items()):
         return question
     return f"{question}\n\n{_choices(case)}"
 
@@ -53,6 +54,23 @@ def pair_values(pair: Pair, template: Template | None = None) -> Values:
     """Whatever ends in `_a` belongs to the response that is shown first, and `_b` to the other."""
     template = template or builtin_template("default")
     responses = responses_of(pair)
+    if pair.columns or not all(map(_is_only_text, responses)):
+        values, texts = _beyond_text(pair, responses, template)
+    else:
+        values, texts = _case_values(pair.case, template) | _NOTHING_BEYOND_TEXT, [pair.first, pair.second]
+    values |= response_names(*map(template.sections.contain, texts))
+    values["criteria"] = values["rubric"] = pair.criteria or ""
+    return values
+
+
+def _is_only_text(response: Response) -> bool:
+    return not (response.messages or response.fields) and response.context is None
+
+
+def _beyond_text(
+    pair: Pair, responses: tuple[Response, Response], template: Template
+) -> tuple[Values, list[str]]:
+    """The values with each side's steps, fields and context, and what to show as each response."""
     contain = template.sections.contain
     shared_steps, texts = _shown_texts(pair, responses)
     values = _case_values(pair.case, template, contain(shared_steps))
@@ -69,11 +87,7 @@ def pair_values(pair: Pair, template: Template | None = None) -> Values:
         values["context"] = _joined(values["context"], contain(contexts[0])) or _if_none_found(*responses)
     elif "context" in template.variables and "context_a" not in template.variables:
         texts = [_with_context(text, context) for text, context in zip(texts, contexts, strict=True)]
-    return {
-        **values,
-        **response_names(*map(contain, texts)),
-        **dict.fromkeys(("criteria", "rubric"), pair.criteria or ""),
-    }
+    return values, texts
 
 
 def response_names(first: str, second: str) -> Values:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.core.case import images_shown
 from bakeoff.judges.material import FIRST_NAMES, SECOND_NAMES, columns_shown, pair_values, trial_values
 from bakeoff.judges.pairwise import Ask, Pair, Verdict
 from bakeoff.judges.replies import without_echoes, without_thoughts
@@ -60,8 +61,7 @@ class Prompted:
         system, user = (self.custom or self.template).render(values)
         if self.custom and system is None:
             system, _ = self.template.render(values)
-        images = tuple(image for turn in pair.case.messages for image in turn.images)
-        turn = Message("user", user, images)
+        turn = Message("user", user, images_shown(pair.case))
         return (Message("system", system), turn) if system else (turn,)
 
     def request_or_failure(self, pair: Pair) -> Request | Failure:

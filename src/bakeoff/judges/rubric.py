@@ -15,6 +15,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from bakeoff.core import Case, Failure, InputError, Message, Response
+from bakeoff.core.case import images_shown
 from bakeoff.core.details import Better
 from bakeoff.judges.material import as_text, response_values
 from bakeoff.judges.metrics.base import Measured, Scale
@@ -135,12 +136,12 @@ class PromptMetric:
 
 
 def _messages(system: str | None, user: str, case: Case) -> tuple[Message, ...]:
-    images = tuple(image for turn in case.messages for image in turn.images)
+    images = images_shown(case)
     return Message("system", system or ""), Message("user", user, images)
 
 
 class _CriterionEntry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
     description: _Text
     levels: dict[int, _Text] = {}
 
@@ -151,7 +152,7 @@ class _CriterionEntry(BaseModel):
 
 
 class _RubricFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
     name: _Text | None = None
     scale: tuple[int, int] = (1, 5)
     better: Literal["higher", "lower"] | int = "higher"

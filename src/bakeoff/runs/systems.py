@@ -98,6 +98,9 @@ class System:
         request = Request(turns, temperature=self.temperature, max_tokens=self.max_tokens, tools=tools)
         return with_arguments(request, self.arguments, case, self.name) if self.arguments else request
 
+    def no_response(self) -> Failure:
+        return Failure(Cause.MISSING, f"{self.name} has no response.")
+
     async def respond(
         self,
         engine: Engine,
@@ -113,7 +116,7 @@ class System:
         where one of them is its twin, so that equal systems are asked apart.
         """
         if self.model is None:
-            return case.response(side) or Failure(Cause.MISSING, f"{self.name} has no response.")
+            return case.response(side) or self.no_response()
         turns = self._opening(case)
         alone = among is not None and not self._has_twin(engine, case, among)
         other_sides = [each for each in self._sides() if each != side] if alone else []
@@ -196,18 +199,17 @@ async def fill_responses(
     engine: Engine, systems: Mapping[str, System], case: Case
 ) -> tuple[Case, dict[str, Failure]]:
     """The case with every system's response, and by side the failure of each that has none."""
-    asking = [
+    if not any(system.model for system in systems.values()):
+        missing = [side for side in systems if case.responses.get(side) is None]
+        return case, {side: systems[side].no_response() for side in missing}
+    outcomes = await together(
         system.respond(engine, case, side, case.copy, among=systems.values())
         for side, system in systems.items()
-    ]
-    generates = any(system.model for system in systems.values())
-    outcomes = await together(asking) if generates else [await each for each in asking]
+    )
     by_side = dict(zip(systems, outcomes, strict=True))
     failures = {side: each for side, each in by_side.items() if isinstance(each, Failure)}
-    if generates:
-        responses = {side: None if isinstance(each, Failure) else each for side, each in by_side.items()}
-        case = case.with_responses(responses)
-    return case, failures
+    responses = {side: None if isinstance(each, Failure) else each for side, each in by_side.items()}
+    return case.with_responses(responses), failures
 
 
 def row_order_warning(baseline: System) -> str:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from bakeoff.analysis.outcomes import lead_of
 from bakeoff.analysis.performance import effort_of
 from bakeoff.core import Image, Judgment, Row
+from bakeoff.core.case import images_shown
 from bakeoff.core.details import DeclaredField
 from bakeoff.core.text import count
 from bakeoff.display.blocks import Example
@@ -32,7 +33,7 @@ _CHARACTERS_PER_LINE = 70
 
 def images_of(row: Row[Any], fields: Sequence[DeclaredField]) -> Iterator[tuple[str, Image]]:
     """Each with the column that it belongs in. `fields` are those that an imported file declared."""
-    yield from (("prompt", image) for turn in row.case.messages for image in turn.images)
+    yield from (("prompt", image) for image in images_shown(row.case))
     chunks = row.case.fields.get(CHUNKS) if isinstance(row.case.fields.get(CHUNKS), dict) else {}
     encoded = [
         (x, each["data"])

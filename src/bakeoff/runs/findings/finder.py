@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 from bakeoff.analysis.findings.evidence import Compared
 from bakeoff.analysis.findings.finding import Findings
-from bakeoff.analysis.findings.search import in_reading_order, search
 from bakeoff.analysis.groups import members
 from bakeoff.analysis.outcomes import outcome_if_judged, preference_if_judged
 from bakeoff.analysis.pair_facts import PairFacts
@@ -36,6 +35,9 @@ def findings_of(result: PairResult, *, every_case: bool = False) -> Findings:
 
 
 def find_again(result: PairResult, *, every_case: bool = False) -> Findings:
+    # Slow to import, and a run that only prints JSON never looks for findings.
+    from bakeoff.analysis.findings.search import in_reading_order, search
+
     details = result.run.details
     positions = [x for turn in zip_longest(*shuffled_groups(result)) for x in turn if x is not None]
     sampled = len(positions) > MOST_UNASKED and not every_case

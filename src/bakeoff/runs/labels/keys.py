@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from bakeoff.core import Case, Criterion
+from bakeoff.core.case import images_shown
 from bakeoff.store.label_keys import in_setting
 
 
@@ -33,7 +34,7 @@ def topic_prefix(topic: str) -> str:
 
 
 def _key(case: Case, texts: Iterable[str], responses: Iterable[str]) -> str:
-    images = (image.data for turn in case.messages for image in turn.images)
+    images = (image.data for image in images_shown(case))
     own = [_beyond_text(case, each) for each in responses] if case.full_responses else []
     return in_setting(
         _hashed((case.prompt_text, *texts), images)[:24],

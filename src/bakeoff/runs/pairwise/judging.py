@@ -20,6 +20,7 @@ Repeats = int | Literal["auto"]
 
 EXTRA_ROUNDS = 2
 """Under `auto`, where the two orders disagree."""
+_STILL_TO_COME = Response("")
 
 
 def checked_repeats(repeats: int | str) -> Repeats:
@@ -65,7 +66,7 @@ class Judge:
     def check(self, case: Case) -> None:
         """Raise now what would go wrong with this case after calls had been paid for."""
         if self.parts.check:
-            self.parts.check(self.pair(case, Response(""), Response("")))
+            self.parts.check(self.pair(case, _STILL_TO_COME, _STILL_TO_COME))
 
     def pair(self, case: Case, first: Response, second: Response) -> Pair:
         return Pair(
