@@ -12,13 +12,14 @@ from bakeoff.engine.claiming import Claimant
 from bakeoff.engine.halt import Halt
 from bakeoff.engine.keys import call_key, other_keys
 from bakeoff.engine.lane import Lane
+from bakeoff.engine.lookups import Lookups
 from bakeoff.engine.meter import Meter
 from bakeoff.engine.plan import Plan
 from bakeoff.engine.settings import EngineSettings
 from bakeoff.engine.stored import restore, usage_of
 from bakeoff.models.base import CallError, HasSource, Model, Reply, Request
 from bakeoff.models.providers.remote import CONTEXT_FULL, RemoteModel
-from bakeoff.store import Workspace
+from bakeoff.store import StoredReply, Workspace
 from bakeoff.store.claims import Claims
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Engine:
         self._settings = settings
         self._lanes: dict[int, Lane] = {}
         self._in_flight: dict[bytes, asyncio.Event] = {}
+        self._lookups = Lookups(workspace.calls)
         self._used_keys: list[bytes] = []
         self._has_former_keys = workspace.calls.has_any_of_format_1()
         self.halt = Halt()
@@ -192,11 +194,14 @@ class Engine:
         if self.plan:
             self.plan.show(model, request, side, about)
         key = call_key(lane.identity + lane.revisions.get(request.task, ""), request, repeat, side)
-        while twin := self._in_flight.get(key):
-            await twin.wait()
         call = _Call(
             lane, request, read, repeat, side, other_sides, usage or Usage(), key, self._has_former_keys
         )
+        if found := self._first_usable(call, key, await self._lookups.replies(key)):
+            return found[0]
+        while twin := self._in_flight.get(key):
+            await twin.wait()
+        # Looked for again, with no wait before the call counts as in flight, or a twin could be paid for too.
         if found := self._reuse(call, call.keys()):
             return found[0]
         batches = self._batches.get(lane)
@@ -219,16 +224,20 @@ class Engine:
 
     def _reuse(self, call: _Call[T], keys: Iterable[bytes]) -> tuple[T] | None:
         for key in keys:
-            for stored in self._workspace.calls.replies(key):
-                reply = restore(stored)
-                outcome = call.outcome(reply)
-                if not isinstance(outcome, Failure):
-                    took = usage_of(reply)
-                    call.usage.add(took)
-                    self.meter.reused.add(took)
-                    call.lane.health.reused()
-                    self._used_keys.append(key)
-                    return (outcome,)
+            if found := self._first_usable(call, key, self._workspace.calls.replies(key)):
+                return found
+        return None
+
+    def _first_usable(self, call: _Call[T], key: bytes, stored: Iterable[StoredReply]) -> tuple[T] | None:
+        for reply in map(restore, stored):
+            outcome = call.outcome(reply)
+            if not isinstance(outcome, Failure):
+                took = usage_of(reply)
+                call.usage.add(took)
+                self.meter.reused.add(took)
+                call.lane.health.reused()
+                self._used_keys.append(key)
+                return (outcome,)
         return None
 
     async def _make_claimed(self, call: _Call[T]) -> T | Failure:

@@ -32,10 +32,16 @@ def to_store(reply: Reply) -> StoredReply:
 
 
 def restore(stored: StoredReply) -> Reply:
-    stored["seconds"] = stored["seconds"] or None  # a batch's reply has 0
-    stored["values"] = tuple(stored["values"])
-    if "tool_calls" in stored:
-        stored["tool_calls"] = msgspec.convert(stored["tool_calls"], tuple[ToolCall, ...])
-    if "response" in stored:
-        stored["response"] = msgspec.convert(stored["response"], Response)
-    return Reply(**stored)
+    tool_calls, response = stored.get("tool_calls"), stored.get("response")
+    return Reply(
+        text=stored["text"],
+        finish=stored["finish"],
+        values=tuple(stored["values"]),
+        input_tokens=stored["input_tokens"],
+        output_tokens=stored["output_tokens"],
+        cost=stored["cost"],
+        tool_calls=msgspec.convert(tool_calls, tuple[ToolCall, ...]) if tool_calls else (),
+        response=msgspec.convert(response, Response) if response else None,
+        detail=stored.get("detail", ""),
+        seconds=stored["seconds"] or None,  # a batch's reply has 0
+    )

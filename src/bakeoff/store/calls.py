@@ -1,8 +1,10 @@
 """Replies by call key, each committed as it arrives."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
+from bakeoff.store.codec import parse
 from bakeoff.store.database import Database
 
 StoredReply = dict[str, Any]
@@ -22,4 +24,12 @@ class Calls:
     def replies(self, key: bytes) -> list[StoredReply]:
         """Oldest first, so that every later run settles on the same one."""
         found = self._database.run("SELECT body FROM replies WHERE key = ? ORDER BY rowid", (key,))
-        return [json.loads(body) for (body,) in found]
+        return [parse(body) for (body,) in found]
+
+    def replies_of(self, keys: Collection[bytes]) -> dict[bytes, list[StoredReply]]:
+        """`replies` for each key that has any."""
+        query = f"SELECT key, body FROM replies WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY rowid"
+        found: dict[bytes, list[StoredReply]] = {}
+        for key, body in self._database.run(query, tuple(keys)):
+            found.setdefault(key, []).append(parse(body))
+        return found

@@ -25,7 +25,14 @@ def encode_finite(value: object) -> str:
 
 
 def decode(text: str, kind: type[T]) -> T:
-    return msgspec.convert(json.loads(text), kind)
+    return msgspec.convert(parse(text), kind)
+
+
+def parse(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:  # what only `json` writes: NaN, infinity, or half of a surrogate pair
+        return json.loads(text)
 
 
 def as_json(value: object) -> Any:
@@ -50,7 +57,7 @@ def encode_judgments(judgments: Sequence[Judgment]) -> str:
 
 def decode_judgments(text: str) -> tuple[Judgment, ...]:
     """Types go unchecked, since a plug-in's verdict is stored as it was given."""
-    return tuple(_decode_judgment(body) for body in json.loads(text))
+    return tuple(_decode_judgment(body) for body in parse(text))
 
 
 def _decode_judgment(body: Any) -> Judgment:

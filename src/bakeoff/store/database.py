@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,10 @@ class Database:
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
+
+    def run_many(self, sql: str, each_values: Iterable[Sequence[Any]]) -> None:
+        with self._explained():
+            self._connection.executemany(sql, each_values)
 
     def stream(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Any]:
         with self._explained():

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
+from itertools import islice
 from typing import Any, TypeVar
 
 from bakeoff.core import Case, CaseFacts, Details, InputError, Row, Run, Stop
@@ -19,6 +20,7 @@ SILENT_SECONDS = 20
 
 INTERRUPTED = Stop("interrupted", "It was interrupted.")
 
+_ROWS_AT_ONCE = 50
 _COLUMNS = (
     "id, job, created, status, source, cases, signature, details, finished, spending, stop, name, parent, "
     "heartbeat"
@@ -42,8 +44,9 @@ class Runs:
             *(encode(run.spending), encode(run.stop), run.name, run.parent, time.time()),
         )
         with self._database.transaction():
-            for row in rows:
-                self._add_row(run.id, row)
+            remaining = iter(rows)
+            while some := list(islice(remaining, _ROWS_AT_ONCE)):
+                self._add_rows(run.id, some)
             if used_keys:
                 self._database.run("INSERT INTO used_replies VALUES (?, ?)", (run.id, b"".join(used_keys)))
             # A run that was taken for killed may only have been asleep.
@@ -57,14 +60,17 @@ class Runs:
                 values,
             )
 
-    def _add_row(self, run_id: str, row: Row[CaseFacts]) -> None:
-        body = encode_finite(row.case)
-        digest = sha256(body.encode()).digest()
-        self._database.run("INSERT OR IGNORE INTO cases VALUES (?, ?)", (digest, body))
-        self._database.run(
-            "INSERT INTO results VALUES (?, ?, ?, ?, ?)",
-            (run_id, row.position, digest, encode(row.facts), encode_judgments(row.judgments)),
+    def _add_rows(self, run_id: str, rows: Sequence[Row[CaseFacts]]) -> None:
+        bodies = [encode_finite(row.case) for row in rows]
+        digests = [sha256(body.encode()).digest() for body in bodies]
+        results = [
+            (run_id, row.position, digest, encode(row.facts), encode_judgments(row.judgments))
+            for row, digest in zip(rows, digests, strict=True)
+        ]
+        self._database.run_many(
+            "INSERT OR IGNORE INTO cases VALUES (?, ?)", zip(digests, bodies, strict=True)
         )
+        self._database.run_many("INSERT INTO results VALUES (?, ?, ?, ?, ?)", results)
 
     def all(self) -> list[Run]:
         """Newest first, less those that are a view of another run."""
