@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from bakeoff.core import Cause, Failure, InputError, Message
+from bakeoff.core.case import images_shown
 from bakeoff.judges.material import (
     FIRST_NAMES,
     SECOND_NAMES,
@@ -83,7 +84,7 @@ class CompletionProtocol:
         self._tokenizer.count(self._prompt(trial_values(pair, self.template)))
 
     async def judge(self, pair: Pair, ask: Ask) -> Verdict | Failure:
-        if any(turn.images for turn in pair.case.messages):
+        if images_shown(pair.case):
             return Failure(Cause.REJECTED, f"The {self.name} protocol cannot show the judge an image.")
         fitted = self._fit(pair)
         if isinstance(fitted, Failure):

@@ -37,7 +37,7 @@ def request_text(case: Case, template: Template) -> str:
 
 
 def with_choices(case: Case, question: str) -> str:
-    if not case.choices or all(_is_listed(*choice, question) for choice in case.choices.items()):
+    if all(_is_listed(*choice, question) for choice in case.choices.items()):
         return question
     return f"{question}\n\n{_choices(case)}"
 

@@ -136,8 +136,7 @@ class PromptMetric:
 
 
 def _messages(system: str | None, user: str, case: Case) -> tuple[Message, ...]:
-    images = images_shown(case)
-    return Message("system", system or ""), Message("user", user, images)
+    return Message("system", system or ""), Message("user", user, images_shown(case))
 
 
 class _CriterionEntry(BaseModel):

@@ -22,12 +22,10 @@ class Calls:
         return bool(self._database.run("SELECT 1 FROM inherited WHERE has_calls"))
 
     def replies(self, key: bytes) -> list[StoredReply]:
-        """Oldest first, so that every later run settles on the same one."""
-        found = self._database.run("SELECT body FROM replies WHERE key = ? ORDER BY rowid", (key,))
-        return [parse(body) for (body,) in found]
+        return self.replies_of([key]).get(key, [])
 
     def replies_of(self, keys: Collection[bytes]) -> dict[bytes, list[StoredReply]]:
-        """`replies` for each key that has any."""
+        """For each key that has any. Oldest first, so that every later run settles on the same one."""
         query = f"SELECT key, body FROM replies WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY rowid"
         found: dict[bytes, list[StoredReply]] = {}
         for key, body in self._database.run(query, tuple(keys)):

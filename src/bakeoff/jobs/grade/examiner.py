@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bakeoff.core import Case, Cause, Failure, Response, Row, Usage
+from bakeoff.core.case import images_shown
 from bakeoff.engine import Engine
 from bakeoff.engine.streaming import together
 from bakeoff.jobs.grade.rows import Graded, GradeFacts, grade_row
@@ -81,7 +82,7 @@ class Examiner:
     async def _by_the_named_judge(self, case: Case, final: str, ask: Ask) -> Grade | Failure:
         if is_local(self.judge.model):
             return await grade_by_probability(case, final, ask)
-        shows = any(turn.images for turn in case.messages) and not isinstance(self.judge.model, OwnModel)
+        shows = bool(images_shown(case)) and not isinstance(self.judge.model, OwnModel)
         grade = await grade_by_prompt(case, final, ask, show_images=shows)
         if not (shows and isinstance(grade, Failure) and grade.cause is Cause.REJECTED):
             return grade

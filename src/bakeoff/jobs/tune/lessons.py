@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bakeoff.core import Case, Cause, Failure, Message, Response
+from bakeoff.core.case import images_shown
 from bakeoff.core.text import shorten, well_formed
 from bakeoff.jobs.tune.candidates import Candidate
 from bakeoff.judges.pairwise import Ask
@@ -50,7 +51,7 @@ def _is_plain_text(case: Case) -> bool:
     """Whether its texts are all that a label could rest on."""
     responses = (case.response(side) or Response("") for side in "ab")
     has_more = any(each.messages or each.context for each in responses)
-    return not has_more and not any(turn.images for turn in case.messages)
+    return not has_more and not images_shown(case)
 
 
 async def write_guidelines(ask: Ask, mistakes: Sequence[Case], criteria: str, so_far: str) -> str | Failure:
