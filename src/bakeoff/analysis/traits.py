@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 from bakeoff.analysis.outcomes import lead_of
 from bakeoff.analysis.pair_facts import PairFacts
@@ -13,12 +14,11 @@ TRAITS = {"l": "has a list", "c": "has a code block", "h": "has headings or bold
 """By the letter that a row's facts store."""
 
 _LIST_ITEM = re.compile(r"\n[ \t]{0,8}(?:[-*•]|\d{1,3}[.)]) ")
-# One leading letter, and not a \b for each wording, makes the search a third quicker.
+# A leading set of letters, with the case ignored only after it, lets the search skip to each of them.
 _REFUSAL = re.compile(
-    r"I(?<!\wI)(?:(?: am|['’]m) (?:sorry,? but|unable to|not able to)| apologi[sz]e,? but"
+    r"[Ii](?<!\w.)(?i:(?: am|['’]m) (?:sorry,? but|unable to|not able to)| apologi[sz]e,? but"
     r"| (?:can ?not|can['’]t|won['’]t|will not) "
-    r"(?:help(?! but)|assist|provide|comply|fulfil|do that|answer))",
-    re.IGNORECASE,
+    r"(?:help(?! but)|assist|provide|comply|fulfil|do that|answer))"
 )
 _OPENING = 200
 
@@ -31,11 +31,15 @@ def traits_of(response: str | None) -> str:
     text = f"\n{response or ''}"
     found = {
         "l": _LIST_ITEM.search(text),
-        "c": "```" in text,
-        "h": "**" in text or "\n## " in text or "\n### " in text,
+        "c": _holds(text, "```"),
+        "h": _holds(text, "**") or ("#" in text and ("\n## " in text or "\n### " in text)),
         "r": refusal_in(text),
     }
-    return "".join(letter for letter, present in found.items() if present)
+    return "".join(compress(found, found.values()))
+
+
+def _holds(text: str, mark: str) -> bool:
+    return mark[0] in text and mark in text  # one character is ruled out far more quickly
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,6 +62,8 @@ def plain(value: Any, on_repair: Callable[[], None] = lambda: None, depth: int =
         return text if type(text) is str else str.__str__(text)
     if value is None or type(value) in (bool, int, bytes, WrittenNumber, Response):
         return value
+    if type(value) is float and math.isfinite(value):
+        return value
     if not isinstance(value, Mapping | list | tuple | set | frozenset):
         value = _unwrapped(value)
         return plain(value, on_repair, depth) if isinstance(value, str | list | dict) else value

@@ -37,7 +37,7 @@ def request_text(case: Case, template: Template) -> str:
 
 
 def with_choices(case: Case, question: str) -> str:
-    if all(_is_listed(*choice, question) for choice in case.choices.items()):
+    if not case.choices or all(_is_listed(*choice, question) for choice in case.choices.items()):
         return question
     return f"{question}\n\n{_choices(case)}"
 
@@ -53,9 +53,8 @@ def _choices(case: Case) -> str:
 def pair_values(pair: Pair, template: Template | None = None) -> Values:
     """Whatever ends in `_a` belongs to the response that is shown first, and `_b` to the other."""
     template = template or builtin_template("default")
-    responses = responses_of(pair)
-    if pair.columns or not all(map(_is_only_text, responses)):
-        values, texts = _beyond_text(pair, responses, template)
+    if pair.columns or not (_is_only_text(pair.first_response) and _is_only_text(pair.second_response)):
+        values, texts = _beyond_text(pair, responses_of(pair), template)
     else:
         values, texts = _case_values(pair.case, template) | _NOTHING_BEYOND_TEXT, [pair.first, pair.second]
     values |= response_names(*map(template.sections.contain, texts))
@@ -63,8 +62,8 @@ def pair_values(pair: Pair, template: Template | None = None) -> Values:
     return values
 
 
-def _is_only_text(response: Response) -> bool:
-    return not (response.messages or response.fields) and response.context is None
+def _is_only_text(response: Response | None) -> bool:
+    return response is None or (not (response.messages or response.fields) and response.context is None)
 
 
 def _beyond_text(
@@ -164,6 +163,8 @@ def _case_values(case: Case, template: Template, shared_steps: str = "") -> Valu
             f"\n\nBoth responses begin with these steps:\n<steps_of_both>\n{shared_steps}\n</steps_of_both>"
         )
     plain = values["prompt"]
+    if asked == plain:
+        return values
     return values | {name: asked for name in PROMPT_NAMES if values[name] is plain}
 
 

@@ -137,10 +137,11 @@ class PromptedProtocol(Prompted):
 def _may_be_quoted(found: Found, pair: Pair) -> bool:
     source = _squeezed(found.source)
     texts = [pair.first, pair.second, pair.case.context or ""]
-    for each in filter(None, (pair.first_response, pair.second_response)):
-        texts += [each.context or "", *(step.text for step in each.messages)]
+    for each in (pair.first_response, pair.second_response):
+        if each and (each.context or each.messages):
+            texts += [each.context or "", *(step.text for step in each.messages)]
     bracket = source[0] if source.startswith(("{", "[", "<")) else ""  # rules most texts out cheaply
-    return bool(source) and any(bracket in text and source in _squeezed(text) for text in texts)
+    return bool(source) and any(source in _squeezed(text) for text in texts if bracket in text)
 
 
 def _squeezed(text: str) -> str:

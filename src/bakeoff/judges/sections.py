@@ -21,12 +21,14 @@ class Sections:
         if names:
             marks.append(rf"<\s*(?:/\s*)?(?:{names})(?![\w.:-])")
         marks += map(_loosely, _BRACKETED_LINE.findall(layout))
-        marks += (rf"^[ \t]{{0,9}}#{{1,6}} {{0,9}}{_heading(each)}" for each in _HEADING.findall(layout))
+        headings = _HEADING.findall(layout)
+        marks += (rf"^[ \t]{{0,9}}#{{1,6}} {{0,9}}{_heading(each)}" for each in headings)
+        self._has_headings = bool(headings)
         self._marks = re.compile("|".join(marks), re.IGNORECASE | re.MULTILINE)
 
     def contain(self, text: str) -> str:
         """The text with any of the marks escaped as in HTML. Text that holds none is unchanged."""
-        if "<" not in text and "[" not in text and "#" not in text:
+        if "<" not in text and "[" not in text and not (self._has_headings and "#" in text):
             return text
         return self._marks.sub(lambda mark: mark[0].translate(_ENTITIES), text)
 
