@@ -59,13 +59,15 @@ class Template:
 
     def render(self, values: Values) -> tuple[str | None, str]:
         """The system message, if there is one, and the user's turn."""
+        # Jinja's low-level interface gives both in one pass, without building a module for each prompt.
+        context = self._template.new_context({**_ENVIRONMENT.globals, **values}, shared=True)
         try:
-            module = self._template.make_module({**_ENVIRONMENT.globals, **values}, shared=True)
+            text = "".join(self._template.root_render_func(context))
         except Exception as error:  # a template can raise whatever its expressions do
             known = ", ".join(sorted(values))
             raise InputError(f"{self.name}: {error}. The placeholders here are: {known}.") from error
-        system = getattr(module, "system", None)
-        return (None if system is None else str(system).strip()), str(module)
+        system = context.vars.get("system")
+        return (None if system is None else str(system).strip()), text
 
 
 @cache
