@@ -4,7 +4,6 @@ BAKEOFF_TEST_DATA names the folder of public data sets. `themes` prints membersh
 """
 
 import random
-import re
 import sys
 import time
 from dataclasses import replace
@@ -12,6 +11,7 @@ from functools import cache
 
 import common
 import numpy as np
+from planted_topics import TOPICS
 from support.replays import alpacaeval_judge, recorded_run
 
 import bakeoff
@@ -38,16 +38,6 @@ HABITS = (
     "{}\n\nFor more details, visit our help centre.\n\nThe Support Team",
     "According to company policy, {}",
 )
-_COOKING = r"recipes?|cook\w*|bak(?:e|ing)|dinner|dish(?:es)?|foods?|meals?|ingredients?|cuisines?"
-TOPICS = {
-    "cooking": _COOKING,
-    "food and drink": _COOKING
-    + r"|lunch|breakfast|eat\w*|chicken|sauce|cakes?|restaurants?|diet|drinks?|coffee|wine|fruits?"
-    + "|vegetables?",
-    "computing": r"code|coding|python|javascript|java|sql|html|css|regex|functions?|programm\w+|programs?"
-    "|algorithms?|linux|software|api|git|excel|script|computer",
-}
-"""AlpacaEval's own prompts with any of these words. The word problems are GSM8K's."""
 
 
 @cache
@@ -98,32 +88,30 @@ def habit():
     common.report(f"A habit in 15% of B's answers, seeds of {SEEDS} that find it", hits, at_least=18)
 
 
-def with_topic(name, draws):
-    """The topic's cases, and the others."""
-    size, cases = int(0.08 * CASES), draws.sample(real_cases(), len(real_cases()))
-    if name in TOPICS:
-        words = re.compile(rf"\b(?:{TOPICS[name]})\b", re.IGNORECASE)
-        own = [each for each in cases if words.search(each.prompt)][:size]
-        return own, [each for each in cases if not words.search(each.prompt)][: CASES - len(own)]
-    questions = draws.sample([row["question"] for row in common.lines("layouts/gsm8k.jsonl")], size)
-    return [replace(x, prompt=text) for x, text in zip(cases, questions, strict=False)], cases[size:CASES]
-
-
-def topic(trials=(("word problems", 0.5), *((name, 0.5) for name in TOPICS), ("word problems", 0.35))):
-    for name, elsewhere in trials:
-        hits = 0
+def topic():
+    """Besides finding the topic, a seed may find a part of it, or list a slice that does not differ."""
+    for name, elsewhere in [*((name, 0.5) for name in TOPICS), ("word problems", 0.35)]:
+        hits = parts = false = 0
         for seed in range(SEEDS):
             draws = random.Random(seed)
-            own, others = with_topic(name, draws)
+            own, others = TOPICS[name](draws, int(0.08 * CASES), CASES)
+            chances = np.array([0.1] * len(own) + [elsewhere] * len(others))
             cases = [
-                replace(each, credit_to_b=float(draws.random() < chance), tags=())
-                for part, chance in ((own, 0.1), (others, elsewhere))
-                for each in part
+                Compared(place, str(place), prompt, Response(""), Response(""), float(draws.random() < rate))
+                for place, (prompt, rate) in enumerate(zip(own + others, chances, strict=True))
             ]
             found = SliceFinder(Evidence(cases), seed).find()
-            hits += is_found(found, {each.position for each in own}, "a", 0.5)
+            hits += is_found(found, set(range(len(own))), "a", 0.5)
+            gaps = [chances[x.positions].mean() - np.delete(chances, x.positions).mean() for x in found]
+            parts += any(gap <= -0.1 for gap in gaps)
+            false += any(
+                gap >= 0 if each.finding.side == "a" else gap <= 0
+                for each, gap in zip(found, gaps, strict=True)
+            )
         what = f"{name.capitalize()} ({len(own)} of {len(cases)} prompts), B at 10% against {elsewhere:.0%}"
         common.report(f"{what}, seeds of {SEEDS} that find it", hits, at_least=18)
+        common.report("  that list a slice where B is truly 10 points worse", parts)
+        common.report("  that list a slice which does not differ as it says", false)
 
 
 def chance():

@@ -1,5 +1,6 @@
 import random
 from itertools import product
+from string import ascii_lowercase
 
 import pytest
 
@@ -38,6 +39,22 @@ def test_a_topic_is_found_without_tags_and_named_by_its_prompts():
     assert found.finding.title.startswith("B does worse on prompts about “")
     assert "“recipe”" in found.finding.title
     assert all(each.text in COOKING for each in found.finding.examples)
+
+
+def test_a_topic_takes_in_prompts_that_only_mention_it():
+    draws = random.Random(0)
+    names = ["".join(draws.choices(ascii_lowercase, k=5)) for _ in range(3000)]
+    asked = [f"{draws.choice(OTHERS)} to {', '.join(draws.sample(names, 20))}" for _ in range(530)]
+    mentions = [f"{asked.pop()}, as I {'cook' if n % 2 else 'read a recipe'}" for n in range(16)]
+    prompts = [*COOKING, *mentions, *asked]
+    planted = len(COOKING) + len(mentions)
+    (found,) = find([case(n, n >= planted and n % 7 > 1, prompt) for n, prompt in enumerate(prompts)])
+    assert len(set(found.positions) ^ set(range(planted))) <= 6
+
+
+def test_prompts_that_read_all_alike_make_no_topic():
+    spellings = ["".join(letters) for letters in product(*zip("question", "QUESTION", strict=True))]
+    assert find([case(n, n >= 30 and n % 2, prompt) for n, prompt in enumerate(spellings)]) == []
 
 
 @pytest.mark.parametrize(

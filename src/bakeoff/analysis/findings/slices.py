@@ -4,6 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +18,7 @@ from bakeoff.analysis.findings.topics import Topics
 from bakeoff.core import BakeoffError
 from bakeoff.core.text import count, shorten
 from bakeoff.stats.arrays import Floats
-from bakeoff.stats.slices import SliceSearch
+from bakeoff.stats.slice_search import SliceSearch
 
 _SHARE_OF_ALPHA = 0.6
 _LEAST_GROUPS, _LEAST_FOR_TOPICS = 6, 60
@@ -25,16 +27,26 @@ _MOST_SLICES, _MOST_VALUES, _FEW_NUMBERS, _LONGEST_VALUE = 5, 100, 12, 60
 _TAILS = (0.1, 0.25, 0.5)
 _ECHO = 0.85
 """A column of numbers that follows the verdict this closely is taken for another copy of it."""
-_PLAIN_ENOUGH = 0.8
-"""A slice that is simpler to state is preferred, if it is at least this nearly as strong."""
+
+
+class _Kind(Enum):
+    TABLE = auto()
+    LENGTH = auto()
+    KEYWORD = auto()
+    CLUSTER = auto()
+    NEIGHBOURHOOD = auto()
+
+
+_WEIGHTS = {_Kind.TABLE: 5, _Kind.LENGTH: 1, _Kind.KEYWORD: 2, _Kind.CLUSTER: 2, _Kind.NEIGHBOURHOOD: 10}
+"""The slices of a kind share its weight, so that a few tags are not drowned by thousands of topics."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Slice:
+    kind: _Kind
     rows: NDArray[np.intp]
     where: str = ""
     """Empty for a topic, which is named once it is listed."""
-    from_table: bool = False
 
 
 class SliceFinder:
@@ -60,27 +72,14 @@ class SliceFinder:
         usable = np.flatnonzero(np.minimum(sizes, len(outcomes) - sizes) >= _LEAST_GROUPS - 1e-3)
         if not len(usable):
             return []
-        return list(self._strongest([slices[each] for each in usable], membership[usable], outcomes))
-
-    def _strongest(
-        self, slices: Sequence[_Slice], membership: csr_array, outcomes: Floats
-    ) -> Iterator[Found]:
-        """Each next one must stand out among the cases that are in none so far, and among all."""
-        search, left = SliceSearch(membership, outcomes, self._seed), np.ones(len(outcomes))
-        on_all, gaps = search.strengths(left)
-        sizes, from_table = membership.sum(axis=1), np.array([each.from_table for each in slices])
-        for _ in range(_MOST_SLICES):
-            on_the_rest, gaps_left = search.strengths(left)
-            is_new = (membership @ left > 0.7 * sizes) & (gaps * gaps_left > 0) & (abs(gaps) >= _LEAST_GAP)
-            strengths = np.where(is_new, np.minimum(on_all, on_the_rest), 0)
-            holds = strengths > search.critical(_SHARE_OF_ALPHA * ALPHA)
-            if not holds.any():
-                return
-            # Of a slice and its complement, which are equally strong, this takes the one where B loses.
-            appeal = strengths * np.where(from_table, 1, _PLAIN_ENOUGH) * np.where(gaps < 0, 1.01, 1)
-            best = int(np.where(holds, appeal, 0).argmax())
-            yield self._found(slices[best], min(1.0, search.p_value(on_all[best]) / _SHARE_OF_ALPHA))
-            left = left * (1 - membership[[best]].toarray()[0])
+        slices = [slices[each] for each in usable]
+        of_kind = Counter(each.kind for each in slices)
+        weights = np.array([_WEIGHTS[each.kind] / of_kind[each.kind] for each in slices])
+        search = SliceSearch(membership[usable], weights, outcomes, self._seed)
+        return [
+            self._found(slices[each.slice], min(1.0, each.p_value / _SHARE_OF_ALPHA))
+            for each in islice(search.standouts(_SHARE_OF_ALPHA * ALPHA, _LEAST_GAP), _MOST_SLICES)
+        ]
 
     def _membership(self, slices: Sequence[_Slice]) -> csr_array:
         """For each slice, the share of each group that is in it."""
@@ -102,7 +101,8 @@ class SliceFinder:
                 if isinstance(value, str | int | float) and (text := str(value).strip()):
                     columns[name][row] = text
         for tag in sorted(tagged, key=lambda tag: -len(tagged[tag]))[:_MOST_VALUES]:
-            yield _Slice(np.array(tagged[tag]), f"on cases tagged “{shorten(tag, _LONGEST_VALUE)}”", True)
+            where = f"on cases tagged “{shorten(tag, _LONGEST_VALUE)}”"
+            yield _Slice(_Kind.TABLE, np.array(tagged[tag]), where)
         for name, cells in columns.items():
             yield from self._by_column(shorten(name, _LONGEST_VALUE), cells)
 
@@ -118,30 +118,35 @@ class SliceFinder:
                 self.notes.append(f"The column “{name}” all but repeats the verdict, so it gives no finding.")
                 return
             for inside, bound in _tails(values):
-                yield _Slice(known[inside], f"where “{name}” is {bound}", True)
+                yield _Slice(_Kind.TABLE, known[inside], f"where “{name}” is {bound}")
         if not is_numeric or len(uses) <= _FEW_NUMBERS:
             for value, number in uses.most_common(_MOST_VALUES):
                 if number >= _LEAST_GROUPS and len(value) <= _LONGEST_VALUE:
                     holding = rows[[text == value for text in cells.values()]]
-                    yield _Slice(holding, f"where “{name}” is “{value}”", True)
+                    yield _Slice(_Kind.TABLE, holding, f"where “{name}” is “{value}”")
 
     def _by_length(self) -> Iterator[_Slice]:
         lengths = np.array([len(each.prompt) for each in self._evidence.cases], np.float64)
         for inside, bound in _tails(lengths):
-            yield _Slice(np.flatnonzero(inside), f"on prompts of {bound} characters")
+            yield _Slice(_Kind.LENGTH, np.flatnonzero(inside), f"on prompts of {bound} characters")
 
     def _by_topic(self) -> Iterator[_Slice]:
         if len(self._prompts) < _LEAST_FOR_TOPICS:
             return
         try:
-            self._topics = Topics(self._prompts)
+            self._topics = Topics(self._prompts, self._seed)
         except BakeoffError as error:  # the other slices need no model
             self.notes.append(f"The prompts' topics could not be found. {error}")
             return
         for word, inside in self._topics.keywords(_LEAST_GROUPS):
-            yield _Slice(np.flatnonzero(inside[self._prompt_of]), f"on prompts with the word “{word}”")
-        for inside in self._topics.candidates(self._seed):
-            yield _Slice(np.flatnonzero(inside[self._prompt_of]))
+            yield _Slice(_Kind.KEYWORD, self._cases_with(inside), f"on prompts with the word “{word}”")
+        for inside in self._topics.clusters():
+            yield _Slice(_Kind.CLUSTER, self._cases_with(inside))
+        for inside in self._topics.neighbourhoods():
+            yield _Slice(_Kind.NEIGHBOURHOOD, self._cases_with(inside))
+
+    def _cases_with(self, prompts: Mask) -> NDArray[np.intp]:
+        return np.flatnonzero(prompts[self._prompt_of])
 
     def _found(self, chosen: _Slice, p_value: float) -> Found:
         evidence, cases = self._evidence, self._evidence.cases

@@ -23,12 +23,16 @@ _WEIGHT_OF_WORDS = 0.6
 _NUMBERS_OF_CLUSTERS = (4, 8, 12, 16, 24, 32, 48)
 _SHARES = (0.03, 0.055, 0.08, 0.13)
 _NEIGHBOURS = 10
-_MOST_TO_CLUSTER, _MOST_COMPARISONS, _MOST_KEYWORDS = 2000, 700_000, 500
+_SAMPLE = 2000
+"""Of more prompts, so many are clustered and serve as neighbours, which keeps the time linear."""
+_MOST_COMPARISONS, _LEAST_CENTRES, _MOST_KEYWORDS = 700_000, 200, 500
 _NAMING_WORDS = 4
 
 
 class Topics:
-    def __init__(self, prompts: Sequence[str]) -> None:
+    def __init__(self, prompts: Sequence[str], seed: int) -> None:
+        self._draws = np.random.default_rng(seed)
+        self._sample = self._draws.permutation(len(prompts))[:_SAMPLE]
         columns: dict[str, int] = {}
         rows = [[columns.setdefault(word, len(columns)) for word in _words(each)] for each in prompts]
         self._vocabulary = list(columns)
@@ -36,31 +40,57 @@ class Topics:
         used = np.array([column for row in rows for column in row], np.int32)
         self._uses = csr_array((np.ones(len(used), np.float32), used, starts), (len(rows), len(columns)))
         self._prompts_with = np.bincount(used, minlength=len(columns))
-        self._vectors = self._from_words()
-        self._by_model = None
+        self._word_vectors = _centred(_word_vectors(self._vocabulary))
+        self._vectors = self._by_words = self._from_words()
         # The model is 200 times slower. It finds looser topics, which matters most where cases are few.
         if len(prompts) <= _MOST_FOR_THE_MODEL:
-            self._by_model = _centred(minilm.embed(_openings(prompts)))
-            self._vectors = unit(np.hstack([self._by_model, _WEIGHT_OF_WORDS * self._vectors]))
+            by_model = _centred(minilm.embed(_openings(prompts)))
+            self._vectors = unit(np.hstack([by_model, _WEIGHT_OF_WORDS * self._by_words]))
 
     def _from_words(self) -> Floats:
         """Each prompt as the mean of its words' vectors, in which the words of most prompts count little."""
         weights = np.log(self._uses.shape[0] / self._prompts_with) * np.where(self._prompts_with > 1, 1, 0.5)
-        known = _word_vectors(self._vocabulary) * weights[:, None].astype(np.float32)
+        known = self._word_vectors * weights[:, None].astype(np.float32)
         return _centred(unit(self._uses @ known))
 
-    def candidates(self, seed: int) -> Iterator[Mask]:
-        """Clusters at several grains, and the prompts nearest to a cluster, a prompt or its neighbours."""
-        draws, vectors = np.random.default_rng(seed), self._vectors
-        for centres in _cluster_centres(vectors, draws):
-            cosines = centres @ vectors.T
-            yield from np.arange(len(centres))[:, None] == cosines.argmax(axis=0)
-            yield from _nearest(cosines)
-        if self._by_model is not None:
-            chosen = draws.permutation(len(vectors))[: _MOST_COMPARISONS // len(vectors)]
-            yield from _nearest(self._by_model[chosen] @ self._by_model.T)
-            neighbours = np.argsort(-(vectors[chosen] @ vectors.T), axis=1)[:, :_NEIGHBOURS]
-            yield from _nearest(vectors[neighbours].sum(axis=1) @ vectors.T)
+    def clusters(self) -> Iterator[Mask]:
+        """At several grains. They fit a topic that stands apart, whatever its size."""
+        from scipy.cluster.vq import kmeans2
+
+        sample = self._vectors[self._sample]
+        for number in _NUMBERS_OF_CLUSTERS:
+            if number * _NEIGHBOURS <= len(sample):
+                with warnings.catch_warnings(action="ignore"):  # of an empty cluster
+                    centres = unit(kmeans2(sample, number, 12, minit="points", seed=self._draws)[0])
+                yield from np.arange(number)[:, None] == (centres @ self._vectors.T).argmax(axis=0)
+
+    def neighbourhoods(self) -> Iterator[Mask]:
+        """Shares of the prompts, around many centres. They fit a topic that shades into others."""
+        vectors = self._smoothed()
+        starts = vectors[self._sample[: max(_LEAST_CENTRES, _MOST_COMPARISONS // len(vectors))]]
+        cosines = starts @ vectors.T
+        for share in _SHARES:
+            # One step from each prompt toward the middle of those around it.
+            centres = _nearest(cosines, share).astype(np.float32) @ vectors
+            around = _nearest(centres @ vectors.T, share)
+            for found in (around, _nearest(self._mentions_of(around), share)):
+                yield from found[found.mean(axis=1) <= 0.5]  # more are prompts that read all alike
+
+    def _mentions_of(self, topics: Mask) -> Floats:
+        """For each topic, how closely each prompt's closest words fit it, whatever else the prompt says."""
+        centres = unit(topics.astype(np.float32) @ self._by_words)
+        fits = np.maximum(self._word_vectors @ centres.T, 0)
+        lengths = np.maximum(self._uses.sum(axis=1), 1)
+        return np.asarray((self._uses @ np.square(np.square(fits))).T / np.sqrt(lengths))
+
+    def _smoothed(self) -> Floats:
+        """Each prompt drawn halfway to its neighbours, so that their subject outweighs its own details."""
+        sample = self._vectors[self._sample]
+        around = [
+            _nearest(some @ sample.T, _NEIGHBOURS / len(sample)).astype(np.float32) @ sample
+            for some in np.array_split(self._vectors, 1 + len(self._vectors) // _SAMPLE)
+        ]
+        return _centred(self._vectors + unit(np.vstack(around)))
 
     def keywords(self, least: int) -> Iterator[tuple[str, Mask]]:
         """The commonest words, each with the prompts that hold it."""
@@ -114,18 +144,7 @@ def _word_vectors(words: Sequence[str]) -> Floats:
     return unit(vectors)
 
 
-def _cluster_centres(vectors: Floats, draws: np.random.Generator) -> Iterator[Floats]:
-    from scipy.cluster.vq import kmeans2
-
-    sample = vectors[draws.permutation(len(vectors))[:_MOST_TO_CLUSTER]]
-    for number in _NUMBERS_OF_CLUSTERS:
-        if number * _NEIGHBOURS <= len(sample):
-            with warnings.catch_warnings(action="ignore"):  # of an empty cluster
-                centres = kmeans2(sample, number, 12, minit="points", seed=draws)[0]
-            yield unit(centres)
-
-
-def _nearest(cosines: Floats) -> Iterator[Mask]:
-    """For each row, and each of several shares, that share of the prompts."""
-    for edges in np.quantile(cosines, [1 - share for share in _SHARES], axis=1):
-        yield from cosines >= edges[:, None]
+def _nearest(cosines: Floats, share: float) -> Mask:
+    """For each row, that share of the columns."""
+    number = max(1, round(share * cosines.shape[1]))
+    return np.asarray(cosines >= np.partition(cosines, -number, axis=1)[:, [-number]])
