@@ -26,7 +26,8 @@ class Calls:
 
     def replies_of(self, keys: Collection[bytes]) -> dict[bytes, list[StoredReply]]:
         """For each key that has any. Oldest first, so that every later run settles on the same one."""
-        query = f"SELECT key, body FROM replies WHERE key IN ({', '.join('?' * len(keys))}) ORDER BY rowid"
+        places = ", ".join("?" * len(keys))
+        query = f"SELECT key, body FROM replies WHERE key IN ({places}) ORDER BY key, rowid"
         found: dict[bytes, list[StoredReply]] = {}
         for key, body in self._database.run(query, tuple(keys)):
             found.setdefault(key, []).append(parse(body))
