@@ -25,7 +25,7 @@ from bakeoff.models.local import minilm
 from bakeoff.runs.findings.finder import findings_of
 from bakeoff.runs.themes.explaining import themes_of
 
-CASES, SEEDS, SHUFFLES = 800, 20, 50
+CASES, SEEDS, SHUFFLES = 800, 20, 200
 HABITS = (
     "{}\n\nPlease consult a qualified professional before acting on this.",
     "Thanks for reaching out! {}",

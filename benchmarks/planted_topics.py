@@ -20,6 +20,12 @@ WORDS = {
     "the arts": r"movies?|films?|songs?|music\w*|albums?|books?|novels?|actors?|tv|poems?|art|artists?|band",
     "school": r"schools?|students?|teach\w*|class|classes|college|university|exams?|lessons?|courses?"
     r"|education\w*|study\w*|essays?",
+    "travel": r"travel\w*|trips?|vacation|hotels?|flights?|visit\w*|tour\w*|city|cities|country|countries"
+    r"|destinations?|beach|airport|island|abroad",
+    "family and friends": r"family|mother|father|parents?|child|children|kids?|friends?|wife|husband|son"
+    r"|daughter|sister|brother|baby|wedding|girlfriend|boyfriend|mom|dad",
+    "nature": r"animals?|dogs?|cats?|birds?|fish|plants?|trees?|ocean|sea|water|climate|weather|forests?"
+    r"|species|earth|rivers?|environment\w*",
 }
 SUBJECTS = json.loads(Path(__file__).with_name("prompt_subjects.json").read_text())
 """Model-labelled: the places in `general_prompts` of each broad subject that has enough prompts."""

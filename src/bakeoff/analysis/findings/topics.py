@@ -22,10 +22,10 @@ _MOST_FOR_THE_MODEL, _OPENING = 1200, 200
 _WEIGHT_OF_WORDS = 0.6
 _NUMBERS_OF_CLUSTERS = (4, 8, 12, 16, 24, 32, 48)
 _SHARES = (0.03, 0.055, 0.08, 0.13)
-_NEIGHBOURS = 10
+_NEIGHBOURS, _RELATED_WORDS = 10, 15
 _SAMPLE = 2000
 """Of more prompts, so many are clustered and serve as neighbours, which keeps the time linear."""
-_MOST_COMPARISONS, _LEAST_CENTRES, _MOST_KEYWORDS = 700_000, 200, 500
+_MOST_COMPARISONS, _LEAST_CENTRES, _MOST_KEYWORDS = 700_000, 70, 500
 _NAMING_WORDS = 4
 
 
@@ -40,6 +40,7 @@ class Topics:
         used = np.array([column for row in rows for column in row], np.int32)
         self._uses = csr_array((np.ones(len(used), np.float32), used, starts), (len(rows), len(columns)))
         self._prompts_with = np.bincount(used, minlength=len(columns))
+        self._commonest = np.argsort(-self._prompts_with, kind="stable")
         self._word_vectors = _centred(_word_vectors(self._vocabulary))
         self._vectors = self._by_words = self._from_words()
         # The model is 200 times slower. It finds looser topics, which matters most where cases are few.
@@ -67,35 +68,44 @@ class Topics:
     def neighbourhoods(self) -> Iterator[Mask]:
         """Shares of the prompts, around many centres. They fit a topic that shades into others."""
         vectors = self._smoothed()
-        starts = vectors[self._sample[: max(_LEAST_CENTRES, _MOST_COMPARISONS // len(vectors))]]
-        cosines = starts @ vectors.T
+        number = max(_LEAST_CENTRES, _MOST_COMPARISONS // len(vectors))
+        cosines = vectors[self._sample[:number]] @ vectors.T
+        by_related_words = self._mentions(self._families_of_words(min(number, _MOST_KEYWORDS)))
         for share in _SHARES:
             # One step from each prompt toward the middle of those around it.
             centres = _nearest(cosines, share).astype(np.float32) @ vectors
             around = _nearest(centres @ vectors.T, share)
-            for found in (around, _nearest(self._mentions_of(around), share)):
+            by_their_words = self._mentions(unit(around.astype(np.float32) @ self._by_words))
+            for found in (around, _nearest(by_their_words, share), _nearest(by_related_words, share)):
                 yield from found[found.mean(axis=1) <= 0.5]  # more are prompts that read all alike
 
-    def _mentions_of(self, topics: Mask) -> Floats:
-        """For each topic, how closely each prompt's closest words fit it, whatever else the prompt says."""
-        centres = unit(topics.astype(np.float32) @ self._by_words)
-        fits = np.maximum(self._word_vectors @ centres.T, 0)
+    def _families_of_words(self, number: int) -> Floats:
+        """For each of the commonest words, the middle of those most like it."""
+        common = self._word_vectors[self._commonest[:_SAMPLE]]
+        if not len(common):
+            return common
+        related = _nearest(common[:number] @ common.T, min(_RELATED_WORDS / len(common), 1))
+        return unit(related.astype(np.float32) @ common)
+
+    def _mentions(self, meanings: Floats) -> Floats:
+        """For each meaning, how well each prompt's closest words fit it, whatever else the prompt says."""
+        cosines = np.maximum(self._word_vectors @ meanings.T, 0)
+        fits = np.square(np.square(cosines))  # so that one close word outweighs many distant ones
         lengths = np.maximum(self._uses.sum(axis=1), 1)
-        return np.asarray((self._uses @ np.square(np.square(fits))).T / np.sqrt(lengths))
+        return np.asarray((self._uses @ fits).T / np.sqrt(lengths))
 
     def _smoothed(self) -> Floats:
         """Each prompt drawn halfway to its neighbours, so that their subject outweighs its own details."""
-        sample = self._vectors[self._sample]
-        around = [
-            _nearest(some @ sample.T, _NEIGHBOURS / len(sample)).astype(np.float32) @ sample
-            for some in np.array_split(self._vectors, 1 + len(self._vectors) // _SAMPLE)
-        ]
-        return _centred(self._vectors + unit(np.vstack(around)))
+        sample, smoothed = self._vectors[self._sample], self._vectors.copy()
+        for some in np.array_split(smoothed, 1 + len(smoothed) // _SAMPLE):
+            neighbours = _nearest(some @ sample.T, _NEIGHBOURS / len(sample))
+            some += unit(neighbours.astype(np.float32) @ sample)
+        return _centred(smoothed)
 
     def keywords(self, least: int) -> Iterator[tuple[str, Mask]]:
         """The commonest words, each with the prompts that hold it."""
         by_word = self._uses.tocsc()
-        for column in np.argsort(-self._prompts_with, kind="stable")[:_MOST_KEYWORDS]:
+        for column in self._commonest[:_MOST_KEYWORDS]:
             if least <= self._prompts_with[column] <= by_word.shape[0] / 2:
                 yield self._vocabulary[column], by_word[:, [column]].toarray()[:, 0] > 0
 
@@ -129,7 +139,7 @@ def _openings(prompts: Sequence[str]) -> list[str]:
 
 
 def _centred(vectors: Floats) -> Floats:
-    return unit(vectors - vectors.mean(axis=0))
+    return unit(vectors - vectors.mean(axis=0)) if len(vectors) else vectors
 
 
 def _word_vectors(words: Sequence[str]) -> Floats:
