@@ -84,6 +84,17 @@ def test_copies_of_a_few_cases_make_no_slice():
     assert find(copies) == []
 
 
+@pytest.mark.parametrize(("tagged_ones_lose", "times"), [(True, 1), (False, 0)])
+def test_a_slice_that_splits_groups_is_listed_once_and_only_if_its_own_cases_differ(tagged_ones_lose, times):
+    def of_group(group, member):
+        is_tagged = group < 40 and member == 0
+        wins = group % 5 < 3 if group >= 40 else is_tagged and not tagged_ones_lose and group % 2
+        return case(5 * group + member, wins, group=str(group), tags=("x",) * is_tagged)
+
+    found = find([of_group(group, member) for group in range(200) for member in range(5)])
+    assert [each.finding.title for each in found] == ["B does worse on cases tagged “x”"] * times
+
+
 def test_a_search_of_many_columns_seldom_finds_what_is_not_there():
     def by_chance(seed):
         draws = random.Random(seed)

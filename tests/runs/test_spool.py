@@ -15,7 +15,7 @@ def test_cases_come_back_in_order_or_by_position_even_while_they_are_being_read(
     with Spool(iter(cases)) as spool:
         assert len(spool) == count
         assert [(each, spool[0]) for each in spool] == [(each, cases[0]) for each in cases]
-        assert [spool[n] for n in reversed(range(count))] == cases[::-1]
+        assert [spool[-1 - n] for n in range(count)] == cases[::-1]
 
 
 @pytest.mark.skipif(not FULL_DISK.exists(), reason="needs a device that is always full")

@@ -5,13 +5,15 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import chi2_contingency
 
-from bakeoff.stats.slice_search import SliceSearch
+from bakeoff.stats.slice_search import SliceSearch, Standout
 
 
-def standouts(slices, outcomes, weights=None, alpha=0.05, seed=0):
+def standouts(slices, outcomes, weights=None, alpha=0.05, seed=0, cases=None):
     membership = csr_array(np.array([np.isin(np.arange(len(outcomes)), each) for each in slices], np.float32))
     weights = np.ones(len(slices)) if weights is None else np.array(weights, float)
-    return list(SliceSearch(membership, weights, np.array(outcomes, float), seed).standouts(alpha, 0.05))
+    cases = np.ones(len(outcomes)) if cases is None else np.array(cases, float)
+    search = SliceSearch(membership, weights, np.array(outcomes, float), cases, seed)
+    return list(search.standouts(alpha, 0.05))
 
 
 def windows(count, width, step):
@@ -69,3 +71,25 @@ def test_the_listed_slice_is_central_and_not_the_one_with_the_luckiest_edge():
     nearly_right = [[row for row in range(40) if row // 4 != gap] for gap in range(10)]  # 36 losses each
     assert standouts([lucky, nearly_right[0]], outcomes)[0].slice == 0
     assert standouts([lucky, *nearly_right], outcomes)[0].slice > 0
+
+
+def test_a_few_losses_among_ties_stand_out_as_they_would_among_wins():
+    among_ties = [0 if row < 10 else 0.5 for row in range(400)]
+    assert standouts(windows(400, 40, 40), among_ties) == [Standout(0, is_lower=True, p_value=0.001)]
+
+
+def test_a_small_gap_in_steady_outcomes_stands_out():
+    outcomes = np.random.default_rng(0).normal([0.38] * 40 + [0.5] * 360, 0.1)
+    assert [each.slice for each in standouts(windows(400, 40, 40), outcomes)] == [0]
+
+
+def test_single_cases_among_means_of_many_stand_out_only_if_they_differ():
+    cases, draws = np.array([1] * 15 + [10] * 85), np.random.default_rng(0)
+    slices = [range(15), *(range(15 + start, 100, 5) for start in range(5))]
+
+    def listed(rate_of_singles, seed):
+        outcomes = draws.binomial(cases, np.where(cases == 1, rate_of_singles, 0.5)) / cases
+        return standouts(slices, outcomes, cases=cases, seed=seed)
+
+    assert sum(bool(listed(0.5, seed)) for seed in range(300)) <= 24
+    assert [each.slice for each in listed(0, 0)] == [0]

@@ -52,7 +52,8 @@ class Spool:
         return len(self._bounds) - 1
 
     def __getitem__(self, position: int) -> Case:
-        return self._read(position, position + 1)[0]
+        start = range(len(self))[position]
+        return self._read(start, start + 1)[0]
 
     def __iter__(self) -> Iterator[Case]:
         for start in range(0, len(self), _CASES_AT_ONCE):

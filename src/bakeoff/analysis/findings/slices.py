@@ -75,11 +75,31 @@ class SliceFinder:
         slices = [slices[each] for each in usable]
         of_kind = Counter(each.kind for each in slices)
         weights = np.array([_WEIGHTS[each.kind] / of_kind[each.kind] for each in slices])
-        search = SliceSearch(membership[usable], weights, outcomes, self._seed)
-        return [
+        cases = np.bincount(evidence.group_of).astype(np.float64)
+        search = SliceSearch(membership[usable], weights, outcomes, cases, self._seed)
+        standouts = (
             self._found(slices[each.slice], min(1.0, each.p_value / _SHARE_OF_ALPHA))
-            for each in islice(search.standouts(_SHARE_OF_ALPHA * ALPHA, _LEAST_GAP), _MOST_SLICES)
-        ]
+            for each in search.standouts(_SHARE_OF_ALPHA * ALPHA, _LEAST_GAP)
+            if self._own_cases_differ(slices[each.slice], is_lower=each.is_lower)
+        )
+        return list(islice(standouts, _MOST_SLICES))
+
+    def _own_cases_differ(self, chosen: _Slice, *, is_lower: bool) -> bool:
+        """The search compares whole groups. Where a slice splits some, their other cases may be the cause."""
+        evidence, inside = self._evidence, self._mask_of(chosen)
+        if np.isin(evidence.group_means(inside), (0, 1)).all():
+            return True
+        here, elsewhere = evidence.rate_of_b(inside), evidence.rate_of_b(~inside)
+        assert here
+        assert elsewhere
+        if is_lower:
+            return max(here.high, here.value + _LEAST_GAP) < elsewhere.value
+        return min(here.low, here.value - _LEAST_GAP) > elsewhere.value
+
+    def _mask_of(self, chosen: _Slice) -> Mask:
+        inside = np.zeros(len(self._evidence.cases), bool)
+        inside[chosen.rows] = True
+        return inside
 
     def _membership(self, slices: Sequence[_Slice]) -> csr_array:
         """For each slice, the share of each group that is in it."""
@@ -149,9 +169,7 @@ class SliceFinder:
         return np.flatnonzero(prompts[self._prompt_of])
 
     def _found(self, chosen: _Slice, p_value: float) -> Found:
-        evidence, cases = self._evidence, self._evidence.cases
-        inside = np.zeros(len(cases), bool)
-        inside[chosen.rows] = True
+        evidence, cases, inside = self._evidence, self._evidence.cases, self._mask_of(chosen)
         here, elsewhere = evidence.rate_of_b(inside), evidence.rate_of_b(~inside)
         assert here
         assert elsewhere
