@@ -1,3 +1,4 @@
+import { forgetUnsent } from "./entries.js";
 import { change, go, say, send } from "./navigation.js";
 
 let posting = false;
@@ -9,6 +10,7 @@ async function post(form, button) {
   document.body.setAttribute("aria-busy", "true");
   const response = await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)));
   if (response) {
+    forgetUnsent(form);
     if (form.matches(".naming")) document.activeElement.blur();
     if (form.dataset.then) history.replaceState(null, "", form.dataset.then.replace(/^\?$/, location.pathname));
     await go(location.href, { push: false });
@@ -22,7 +24,6 @@ async function post(form, button) {
 // There is one search, and this replaces it. `data-search` is the parameter that it came from.
 export function search(form) {
   const { q, in: column = "all", regex = "" } = Object.fromEntries(new FormData(form));
-  delete form.elements.q.dataset.unsent;
   change({ [form.dataset.search]: "", q, in: column === "all" ? "" : column, regex, page: "" });
 }
 

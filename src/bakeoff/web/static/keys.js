@@ -36,7 +36,9 @@ export function press(event) {
   else if (key === "Enter" && target.dataset.open) go(target.dataset.open);
   else if (key === "?") document.getElementById("keys").togglePopover();
   else if (!taker || event.repeat) return;
-  else if (taker.matches("input")) taker.focus();
-  else taker.click();
+  else if (taker.matches("input")) {
+    taker.focus();
+    taker.select();
+  } else taker.click();
   event.preventDefault();
 }

@@ -1,5 +1,6 @@
 // Every view is a URL. Going to one fetches its page and swaps the main part in.
-import { swap } from "./swap.js";
+import { forgetUnsent } from "./entries.js";
+import { endOfClick, swap } from "./swap.js";
 
 const POLL_MILLISECONDS = 1500;
 const HEADERS = { "X-Bakeoff": "1" };
@@ -19,13 +20,17 @@ export async function go(url, { push = true, quiet = false } = {}) {
   const turn = ++latest;
   clearTimeout(timer);
   const asked = fetch(url, { headers: HEADERS });
-  // The address changes at once, so that a second change builds on this one even if it is slow.
-  if (push) history.pushState(null, "", url);
+  if (push) {
+    // The address changes at once, so that a second change builds on this one even if it is slow.
+    history.pushState(null, "", url);
+    forgetUnsent();
+  }
   // Dimming repaints the whole page, which would only delay an answer that is quick.
   const dimming = quiet ? undefined : setTimeout(() => document.body.setAttribute("aria-busy", "true"), 250);
   try {
     const response = await asked;
     const text = await response.text();
+    await endOfClick();
     if (turn !== latest) return;
     if (response.redirected) history.replaceState(null, "", response.url);
     show(text, quiet);

@@ -1,8 +1,25 @@
 // Putting a new page's main part in place of the old one's, without losing the reader's place.
+import { fieldsToKeep, keep } from "./entries.js";
+
+const LONGEST_CLICK_MILLISECONDS = 1000;
 
 // Asking every cell how far it is scrolled would lay the page out again.
 const scrolled = new Set();
 document.addEventListener("scroll", ({ target }) => target !== document && scrolled.add(target), true);
+
+// A click is lost if its target is replaced between press and release.
+let click;
+export const endOfClick = () => click;
+document.addEventListener("pointerdown", () => {
+  click = new Promise((resolve) => {
+    document.addEventListener("click", () => setTimeout(resolve), { once: true });
+    setTimeout(resolve, LONGEST_CLICK_MILLISECONDS);
+  });
+});
+
+// A field that leaves the page reports a change, though the reader may be half-way through it.
+let isSwapping = false;
+for (const type of ["change", "focusout"]) addEventListener(type, (event) => isSwapping && event.stopPropagation(), true);
 
 // The element of the new page that has the same id, or the same place under the nearest id.
 function twinOf(element, page) {
@@ -10,15 +27,6 @@ function twinOf(element, page) {
   if (element.id) return page.getElementById(element.id);
   const twin = twinOf(element.parentElement, page)?.children[[...element.parentElement.children].indexOf(element)];
   return twin?.tagName === element.tagName ? twin : null;
-}
-
-function keepEntries(page) {
-  for (const field of document.querySelectorAll("#view :is(input, select)")) {
-    const twin = twinOf(field, page);
-    if (!twin || field.type === "hidden" || field.type === "file" || twin.name !== field.name) continue;
-    if (field.type === "checkbox") twin.checked = field.checked;
-    else if (field.matches("input") || [...twin.options].some((each) => each.value === field.value)) twin.value = field.value;
-  }
 }
 
 // `quiet` is a change that the reader did not ask for.
@@ -33,22 +41,25 @@ export function swap(page, quiet) {
   for (const details of document.querySelectorAll("#view details[id]")) {
     if (quiet || details.open || !details.matches(".fold, #skipped")) twinOf(details, page)?.toggleAttribute("open", details.open);
   }
-  if (quiet) keepEntries(page);
+  const fields = fieldsToKeep((field) => twinOf(field, page));
   const active = document.activeElement;
-  const focused = active.id || quiet ? twinOf(active, page) : null;
-  if (focused && active.dataset.unsent) [focused.value, focused.dataset.unsent] = [active.value, "1"];
-  const caret = (quiet || active.dataset.unsent) && active.selectionStart != null && [active.selectionStart, active.selectionEnd];
+  let focused = active.id || quiet || active.matches("input, select") ? twinOf(active, page) : null;
   const before = document.querySelector("#panel .contents")?.id;
 
+  isSwapping = true;
   document.getElementById("view").replaceWith(view);
+  isSwapping = false;
   document.getElementById("tabs")?.replaceWith(page.getElementById("tabs") ?? "");
+  for (const [field, twin] of fields) {
+    const kept = keep(field, twin);
+    if (field === active) focused = kept;
+  }
 
   for (const [pane, top, left] of places) pane?.scrollTo(left, top);
   const contents = document.querySelector("#panel .contents");
   if (contents && contents.id !== before) return focusPanel();
   if (before && !contents) return document.getElementById(before.replace("contents", "case"))?.focus();
   focused?.focus({ preventScroll: true });
-  if (caret) focused?.setSelectionRange(...caret);
 }
 
 export function focusPanel() {

@@ -1,3 +1,4 @@
+import { forgetUnsent, markUnsent } from "./entries.js";
 import { fetchResults, search, submit, upload } from "./forms.js";
 import { press } from "./keys.js";
 import { change, go, refresh, settle } from "./navigation.js";
@@ -26,11 +27,21 @@ function click(event) {
   }
 }
 
+function renameOnEnter(form) {
+  const button = form.querySelector("[data-on-enter]");
+  button.value = "rename";
+  markUnsent(button);
+}
+
 function changed({ target }) {
   if (target.id === "upload" && target.files.length) upload(target.files[0].name, target.files[0]);
   if (target.matches("[data-search] :is(select, [type=checkbox])") && new URL(location.href).searchParams.has(target.form.dataset.search)) search(target.form);
-  if (target.name === "theme") target.form.querySelector("[data-on-enter]").value = "rename";
-  if (target.dataset.param) change({ [target.dataset.param]: target.type === "checkbox" ? Number(target.checked) : target.value });
+  if (target.name === "theme") renameOnEnter(target.form);
+}
+
+function applySetting({ target }) {
+  const { param, unsent } = target.dataset;
+  if (param && unsent) change({ [param]: target.type === "checkbox" ? Number(target.checked) : target.value });
 }
 
 // Pointing at a theme lights up its phrases, and the other way round.
@@ -46,12 +57,18 @@ function point({ target }) {
 document.addEventListener("click", click);
 document.addEventListener("dblclick", ({ target }) => target.closest("[data-open]") && go(target.closest("[data-open]").dataset.open));
 document.addEventListener("change", changed);
-// What is typed while the last search is on its way must outlive its answer.
-document.addEventListener("input", ({ target }) => target.id === "search" && (target.dataset.unsent = "1"));
+document.addEventListener("change", applySetting);
+// A field that was kept from the page before reports no change of its own.
+document.addEventListener("focusout", applySetting);
+document.addEventListener("keydown", (event) => event.key === "Enter" && applySetting(event));
+document.addEventListener("input", ({ target }) => markUnsent(target));
 document.addEventListener("submit", submit);
 document.addEventListener("keydown", press);
 document.addEventListener("mouseover", point);
-addEventListener("popstate", () => refresh());
+addEventListener("popstate", () => {
+  forgetUnsent();
+  refresh();
+});
 
 const scheme = document.cookie.match(/bakeoff-scheme=(light|dark)/)?.[1];
 if (scheme) setScheme(scheme);

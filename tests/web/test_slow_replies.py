@@ -1,0 +1,146 @@
+"""What the reader does while a page is on its way outlives that page's arrival."""
+
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+HOLD_THE_NEXT_REPLY = """() => {
+  const fetch = window.fetch;
+  const released = new Promise((resolve) => (window.release = resolve));
+  window.fetch = async (...request) => {
+    window.fetch = fetch;
+    const response = await fetch(...request);
+    const text = await response.text();
+    response.text = async () => text;
+    window.isHeld = true;
+    await released;
+    return response;
+  };
+}"""
+
+
+@contextmanager
+def slow_reply(page, ask):
+    """The reply to `ask` reaches the page when the block ends."""
+    expect(page.locator("#tags")).to_be_attached()  # until the charts come, the page asks by itself
+    page.evaluate(HOLD_THE_NEXT_REPLY)
+    ask()
+    while not page.evaluate("window.isHeld"):
+        pass
+    yield
+    page.evaluate("release()")
+
+
+def search_box(page):
+    return page.get_by_label("Search", exact=True)
+
+
+def show_raw_text(page):
+    return page.get_by_role("link", name="Raw", exact=True).click
+
+
+def wait_for_raw_text(page):
+    expect(page.get_by_role("link", name="Raw", exact=True)).to_have_attribute("aria-current", "true")
+
+
+def test_selected_text_is_still_replaced_by_what_is_typed(page):
+    search_box(page).fill("answer 1")
+    with slow_reply(page, lambda: search_box(page).press("Enter")):
+        search_box(page).select_text()
+    expect(page.locator("#count b")).to_have_text("11")
+    page.keyboard.type("other")
+    expect(search_box(page)).to_have_value("other")
+
+
+def test_typing_goes_on_at_the_end_of_a_search_that_was_sent(page):
+    search_box(page).fill("answer 1")
+    search_box(page).press("Enter")
+    expect(page.locator("#count b")).to_have_text("11")
+    page.keyboard.type("2")
+    expect(search_box(page)).to_have_value("answer 12")
+
+
+def test_entries_in_every_form_are_kept_and_typing_goes_on(page):
+    page.get_by_text("Add, rename, merge or remove").click()
+    with slow_reply(page, show_raw_text(page)):
+        search_box(page).fill("unsent")
+        page.get_by_label("Where to search").select_option("b")
+        page.get_by_label("Regex").check()
+        page.get_by_label("Theme title").fill("Thor")
+    wait_for_raw_text(page)
+    page.keyboard.type("ough")
+    expect(search_box(page)).to_have_value("unsent")
+    expect(page.get_by_label("Where to search")).to_have_value("b")
+    expect(page.get_by_label("Regex")).to_be_checked()
+    expect(page.get_by_label("Theme title")).to_have_value("Thorough")
+
+
+def test_the_search_key_selects_the_search_that_is_there(page):
+    page.goto(page.url + "?q=answer+1")
+    page.keyboard.type("/other")
+    expect(search_box(page)).to_have_value("other")
+
+
+def test_enter_renames_a_theme_that_was_chosen_meanwhile(page):
+    page.get_by_text("Add, rename, merge or remove").click()
+    with slow_reply(page, show_raw_text(page)):
+        page.get_by_label("Theme to change").select_option(label="Detailed")
+        page.get_by_label("Theme title").fill("Thorough")
+    wait_for_raw_text(page)
+    page.keyboard.press("Enter")
+    expect(page.locator("#themes tbody a")).to_have_text(["Tidy", "Thorough"])
+
+
+@pytest.mark.parametrize("key", ["Enter", "Tab"])
+@pytest.mark.parametrize(("before", "after"), [("10", ""), ("1", "0")])
+def test_a_setting_that_was_typed_meanwhile_takes_effect_when_it_is_finished(page, before, after, key):
+    with slow_reply(page, show_raw_text(page)):
+        page.get_by_text("Settings").click()
+        page.get_by_label("Rows a page").fill(before)
+    wait_for_raw_text(page)
+    assert "rows" not in page.url
+    page.keyboard.type(after)
+    page.keyboard.press(key)
+    expect(page.locator("#cases td.id")).to_have_count(10)
+
+
+def test_a_number_that_is_typed_as_far_as_its_point_is_kept(page):
+    with slow_reply(page, show_raw_text(page)):
+        page.get_by_text("Settings").click()
+        page.get_by_label("Win threshold").select_text()
+        page.keyboard.type("0.")
+    wait_for_raw_text(page)
+    page.keyboard.type("5\n")
+    expect(page.locator(".listing .warning")).to_contain_text("threshold of 0.5")
+
+
+def test_a_form_that_is_being_stored_is_emptied_and_the_others_are_not(page):
+    page.get_by_text("Add, rename, merge or remove").click()
+    page.get_by_label("Theme to change").select_option(label="Detailed")
+    page.get_by_label("Theme title").fill("Thorough")
+    with slow_reply(page, page.get_by_role("button", name="Rename").click):
+        search_box(page).fill("unsent")
+    expect(page.locator("#themes tbody a")).to_have_text(["Tidy", "Thorough"])
+    expect(page.get_by_label("Theme title")).to_have_value("")
+    expect(search_box(page)).to_have_value("unsent")
+
+
+def test_clearing_the_filters_empties_a_search_that_was_being_edited(page):
+    page.goto(page.url + "?q=answer+1")
+    expect(page.locator("#tags")).to_be_attached()
+    search_box(page).fill("unsent")
+    page.get_by_role("link", name="Clear all").click()
+    expect(page.locator("#count b")).to_have_text("30")
+    expect(search_box(page)).to_have_value("")
+
+
+def test_a_click_counts_when_a_page_comes_between_press_and_release(page):
+    page.clock.install(time=0)
+    with slow_reply(page, show_raw_text(page)):
+        page.clock.pause_at(3600)  # so that the press is short, however slow the machine is
+        page.locator("#tags").get_by_role("link", name="odd").hover()
+        page.mouse.down()
+    page.mouse.up()
+    page.clock.resume()
+    expect(page.locator("#count b")).to_have_text("15")
