@@ -4,6 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
+from support.scripted import fair, pairs
+
+import bakeoff
 
 HOLD_THE_NEXT_REPLY = """() => {
   const fetch = window.fetch;
@@ -23,11 +26,11 @@ HOLD_THE_NEXT_REPLY = """() => {
 @contextmanager
 def slow_reply(page, ask):
     """The reply to `ask` reaches the page when the block ends."""
-    expect(page.locator("#tags")).to_be_attached()  # until the charts come, the page asks by itself
+    # A page that waits for its charts or themes asks by itself.
+    expect(page.locator("[data-pending], [data-auto]")).to_have_count(0)
     page.evaluate(HOLD_THE_NEXT_REPLY)
     ask()
-    while not page.evaluate("window.isHeld"):
-        pass
+    page.wait_for_function("() => window.isHeld")
     yield
     page.evaluate("release()")
 
@@ -144,3 +147,39 @@ def test_a_click_counts_when_a_page_comes_between_press_and_release(page):
     page.mouse.up()
     page.clock.resume()
     expect(page.locator("#count b")).to_have_text("15")
+
+
+def test_what_is_sent_while_a_label_is_being_stored_is_stored_after_it(show):
+    page = show(bakeoff.compare(pairs("ab"), judge=fair), "?open=1")
+    a, tie, b = (page.locator("#panel").get_by_role("button", name=x, exact=True) for x in ("A", "Tie", "B"))
+    tie.click()
+    expect(page.get_by_label("Your name")).to_be_visible()
+    with slow_reply(page, a.click):
+        b.click()
+        page.get_by_label("Your name").fill("First")
+        page.get_by_label("Your name").press("Enter")
+    expect(page.get_by_label("Your name")).to_have_count(0)
+    expect(page.locator("#panel [aria-pressed=true]")).to_have_text("B")
+
+
+def test_a_second_key_does_not_label_a_pair_that_has_not_been_seen(show):
+    page = show(bakeoff.compare(pairs("bbb"), judge=fair), "/label")
+    with slow_reply(page, lambda: page.keyboard.press("t")):
+        page.keyboard.press("ArrowLeft")
+    expect(page.locator("#label-count")).to_have_text("1")
+    expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
+    page.keyboard.press("t")
+    expect(page.locator("#label-count")).to_have_text("2")
+    assert list(bakeoff.load().labels.latest().values()) == [0.5, 0.5]
+
+
+def test_a_double_click_adds_one_theme(page):
+    page.get_by_text("Add, rename, merge or remove").click()
+    page.get_by_label("Theme title").fill("says more")
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    add = page.get_by_role("button", name="Add", exact=True)
+    with slow_reply(page, add.click):
+        add.click()
+    expect(page.locator("#themes tbody a")).to_have_count(3)
+    assert len(posts) == 1

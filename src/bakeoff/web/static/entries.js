@@ -4,8 +4,8 @@ export function markUnsent(field) {
   field.dataset.unsent = "1";
 }
 
-export function forgetUnsent(part = document) {
-  for (const field of part.querySelectorAll("[data-unsent]")) delete field.dataset.unsent;
+export function forgetUnsent(fields = document.querySelectorAll("[data-unsent]")) {
+  for (const field of fields) delete field.dataset.unsent;
 }
 
 // The fields that go on in the new page, each with its counterpart there. `twinOf` finds that.

@@ -1,23 +1,31 @@
 import { forgetUnsent } from "./entries.js";
 import { change, go, say, send } from "./navigation.js";
 
-let posting = false;
+// The forms that are on their way. Each is stored after the one before it.
+const waiting = [];
+let stored = Promise.resolve();
 
-async function post(form, button) {
-  // A second key press must not label a pair that has not been seen yet.
-  if (posting) return;
-  posting = true;
+function post(form, button) {
+  const [action, body] = [form.getAttribute("action"), new URLSearchParams(new FormData(form, button))];
+  const request = `${action} ${body}`;
+  // A double click is one click, and a second key press must not label a pair that has not been seen yet.
+  if (waiting.at(-1) === request || (waiting.length && form.matches(".choices"))) return;
+  waiting.push(request);
+  const fields = [...form.elements];
+  stored = stored.then(() => store(form, fields, action, body)).finally(() => waiting.shift()).catch(reportError);
+}
+
+async function store(form, fields, action, body) {
   document.body.setAttribute("aria-busy", "true");
-  const response = await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, button)));
+  const response = await send(action, body);
   if (response) {
-    forgetUnsent(form);
+    forgetUnsent(fields);
     if (form.matches(".naming")) document.activeElement.blur();
     if (form.dataset.then) history.replaceState(null, "", form.dataset.then.replace(/^\?$/, location.pathname));
     await go(location.href, { push: false });
     if (response.headers.has("X-Bakeoff-Said")) say(decodeURIComponent(response.headers.get("X-Bakeoff-Said")));
   }
   document.body.removeAttribute("aria-busy");
-  posting = false;
   if (form.matches(".choices")) scrollTo(0, 0);
 }
 
