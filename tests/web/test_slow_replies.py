@@ -118,6 +118,71 @@ def test_a_number_that_is_typed_as_far_as_its_point_is_kept(page):
     expect(page.locator(".listing .warning")).to_contain_text("threshold of 0.5")
 
 
+def test_a_title_keeps_the_theme_that_was_chosen_for_it(page):
+    page.get_by_text("Add, rename, merge or remove").click()
+    page.get_by_label("Theme to change").select_option(label="Detailed")
+    with slow_reply(page, show_raw_text(page)):
+        page.get_by_label("Theme title").fill("Thorough")
+    wait_for_raw_text(page)
+    page.get_by_role("button", name="Rename").click()
+    expect(page.locator("#themes tbody a")).to_have_text(["Tidy", "Thorough"])
+
+
+def test_enter_renames_no_other_theme_when_the_chosen_one_has_gone(page):
+    titles = page.locator("#themes tbody a")
+    page.get_by_text("Add, rename, merge or remove").click()
+    page.get_by_label("Theme title").fill("says more")
+    page.keyboard.press("Enter")
+    expect(titles).to_have_count(3)
+    page.get_by_label("Theme to change").select_option(label="says more")
+    page.get_by_role("button", name="Undo").click()
+    expect(titles).to_have_count(2)
+    page.get_by_label("Theme title").fill("is tidy")
+    page.keyboard.press("Enter")
+    expect(titles).to_have_text(["Tidy", "is tidy", "Detailed"])
+
+
+def test_the_next_edit_can_begin_while_the_last_is_being_stored(page):
+    titles = page.locator("#themes tbody a")
+    page.get_by_text("Add, rename, merge or remove").click()
+    page.get_by_label("Theme title").fill("Neat")
+    with slow_reply(page, page.get_by_role("button", name="Rename").click):
+        page.get_by_label("Theme to change").select_option(label="Detailed")
+        page.get_by_label("Theme title").fill("Thor")
+    expect(titles).to_have_text(["Neat", "Detailed"])
+    page.keyboard.type("ough\n")
+    expect(titles).to_have_text(["Neat", "Thorough"])
+
+
+def test_a_link_does_not_undo_a_change_that_is_on_its_way(page):
+    page.get_by_text("Settings").click()
+    page.get_by_label("Rows a page").fill("10")
+    with slow_reply(page, lambda: page.keyboard.press("Tab")):
+        page.locator("#tags").get_by_role("link", name="odd").click()
+    expect(page.locator("#count b")).to_have_text("15")
+    expect(page.locator("#cases td.id")).to_have_count(10)
+
+
+def test_a_panel_that_closes_leaves_the_focus_in_a_search_being_typed(page):
+    page.goto(page.url + "?open=0")
+    with slow_reply(page, lambda: page.keyboard.press("Escape")):
+        page.keyboard.type("/answe")
+    expect(page.locator("#panel")).to_have_count(0)
+    page.keyboard.type("r 1")
+    expect(search_box(page)).to_have_value("answer 1")
+
+
+def test_the_list_of_runs_goes_on_polling_and_keeps_what_the_browser_restored(show):
+    bakeoff.compare(pairs("ab"), judge=fair, name="first")
+    page = show(query="?q=fair")
+    # Back restores a tick like this, with no event.
+    page.get_by_role("checkbox").evaluate("box => box.checked = true")
+    page.keyboard.press("/")
+    bakeoff.compare(pairs("ba"), judge=fair, name="second")
+    expect(page.locator(".runs tbody a")).to_have_count(2)
+    expect(page.locator(".runs tr", has_text="first").get_by_role("checkbox")).to_be_checked()
+
+
 def test_a_form_that_is_being_stored_is_emptied_and_the_others_are_not(page):
     page.get_by_text("Add, rename, merge or remove").click()
     page.get_by_label("Theme to change").select_option(label="Detailed")
@@ -160,6 +225,19 @@ def test_what_is_sent_while_a_label_is_being_stored_is_stored_after_it(show):
         page.get_by_label("Your name").press("Enter")
     expect(page.get_by_label("Your name")).to_have_count(0)
     expect(page.locator("#panel [aria-pressed=true]")).to_have_text("B")
+
+
+def test_a_label_that_was_not_stored_is_still_reported_after_the_next_form(show, tab):
+    page = show(bakeoff.compare(pairs("ab"), judge=fair), "?open=1")
+    page.locator("#panel").get_by_role("button", name="Tie").click()
+    expect(page.get_by_label("Your name")).to_be_visible()
+    page.route("**/labels?*", lambda route: route.fulfill(status=500, body="The disk is full."))
+    with slow_reply(page, page.locator("#panel").get_by_role("button", name="A", exact=True).click):
+        page.get_by_label("Your name").fill("First")
+        page.get_by_label("Your name").press("Enter")
+    expect(page.get_by_label("Your name")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_have_text("The disk is full.")
+    assert "500" in tab.errors.pop()
 
 
 def test_a_second_key_does_not_label_a_pair_that_has_not_been_seen(show):

@@ -1,30 +1,33 @@
 import { forgetUnsent } from "./entries.js";
-import { change, go, say, send } from "./navigation.js";
+import { change, go, said, say, send } from "./navigation.js";
 
 // The forms that are on their way. Each is stored after the one before it.
 const waiting = [];
 let stored = Promise.resolve();
+let failure;
 
 function post(form, button) {
   const [action, body] = [form.getAttribute("action"), new URLSearchParams(new FormData(form, button))];
   const request = `${action} ${body}`;
   // A double click is one click, and a second key press must not label a pair that has not been seen yet.
   if (waiting.at(-1) === request || (waiting.length && form.matches(".choices"))) return;
+  if (!waiting.length) failure = "";
   waiting.push(request);
-  const fields = [...form.elements];
-  stored = stored.then(() => store(form, fields, action, body)).finally(() => waiting.shift()).catch(reportError);
+  forgetUnsent(form.elements);
+  stored = stored.then(() => store(form, action, body)).finally(() => waiting.shift()).catch(reportError);
 }
 
-async function store(form, fields, action, body) {
+async function store(form, action, body) {
   document.body.setAttribute("aria-busy", "true");
   const response = await send(action, body);
   if (response) {
-    forgetUnsent(fields);
     if (form.matches(".naming")) document.activeElement.blur();
     if (form.dataset.then) history.replaceState(null, "", form.dataset.then.replace(/^\?$/, location.pathname));
     await go(location.href, { push: false });
     if (response.headers.has("X-Bakeoff-Said")) say(decodeURIComponent(response.headers.get("X-Bakeoff-Said")));
-  }
+  } else failure = said();
+  // The next form's success must not hide that one was not stored.
+  if (failure) say(failure);
   document.body.removeAttribute("aria-busy");
   if (form.matches(".choices")) scrollTo(0, 0);
 }

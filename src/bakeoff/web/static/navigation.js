@@ -8,6 +8,7 @@ const HEADERS = { "X-Bakeoff": "1" };
 let latest = 0;
 let timer;
 let shownText;
+let shownQuery = location.search;
 let isCutOff = false;
 
 export function say(text) {
@@ -15,6 +16,8 @@ export function say(text) {
   message.textContent = text;
   message.hidden = !text;
 }
+
+export const said = () => document.getElementById("message").textContent;
 
 export async function go(url, { push = true, quiet = false } = {}) {
   const turn = ++latest;
@@ -26,7 +29,7 @@ export async function go(url, { push = true, quiet = false } = {}) {
     forgetUnsent();
   }
   // Dimming repaints the whole page, which would only delay an answer that is quick.
-  const dimming = quiet ? undefined : setTimeout(() => document.body.setAttribute("aria-busy", "true"), 250);
+  const dimming = quiet ? undefined : setTimeout(() => turn === latest && document.body.setAttribute("aria-busy", "true"), 250);
   try {
     const response = await asked;
     const text = await response.text();
@@ -44,11 +47,12 @@ export async function go(url, { push = true, quiet = false } = {}) {
 
 function show(text, quiet) {
   // A poll that brings nothing new, or would take away a selection, leaves the page alone.
-  if (quiet && !isCutOff && (text === shownText || String(getSelection()))) return refreshLater();
+  const hasSelection = String(getSelection()) && !document.activeElement.matches("input");
+  if (quiet && !isCutOff && (text === shownText || hasSelection)) return refreshLater();
   const page = new DOMParser().parseFromString(text, "text/html");
   if (!page.getElementById("view")) return lose(text);
   if (!quiet || isCutOff) say("");
-  [shownText, isCutOff] = [text, false];
+  [shownText, shownQuery, isCutOff] = [text, location.search, false];
   swap(page, quiet);
   settle();
 }
@@ -72,6 +76,14 @@ export function change(changes) {
     else url.searchParams.set(name, value);
   }
   return go(url);
+}
+
+// A link was written for the page that is shown, and must not undo a change that is still on its way.
+export function follow(query) {
+  if (location.search === shownQuery) return go(query);
+  const [from, to] = [new URLSearchParams(shownQuery), new URLSearchParams(query)];
+  const changed = [...from.keys(), ...to.keys()].filter((name) => from.get(name) !== to.get(name));
+  return change(Object.fromEntries(changed.map((name) => [name, to.get(name) ?? ""])));
 }
 
 export async function send(url, body) {

@@ -10,9 +10,10 @@ document.addEventListener("scroll", ({ target }) => target !== document && scrol
 // A click is lost if its target is replaced between press and release.
 let click;
 export const endOfClick = () => click;
-document.addEventListener("pointerdown", () => {
+document.addEventListener("pointerdown", ({ button }) => {
+  if (button !== 0) return;
   click = new Promise((resolve) => {
-    document.addEventListener("click", () => setTimeout(resolve), { once: true });
+    for (const end of ["click", "pointercancel"]) document.addEventListener(end, () => setTimeout(resolve), { once: true });
     setTimeout(resolve, LONGEST_CLICK_MILLISECONDS);
   });
 });
@@ -41,7 +42,7 @@ export function swap(page, quiet) {
   for (const details of document.querySelectorAll("#view details[id]")) {
     if (quiet || details.open || !details.matches(".fold, #skipped")) twinOf(details, page)?.toggleAttribute("open", details.open);
   }
-  const fields = fieldsToKeep((field) => twinOf(field, page));
+  const fields = fieldsToKeep((field) => twinOf(field, page), quiet);
   const active = document.activeElement;
   let focused = active.id || quiet || active.matches("input, select") ? twinOf(active, page) : null;
   const before = document.querySelector("#panel .contents")?.id;
@@ -57,8 +58,9 @@ export function swap(page, quiet) {
 
   for (const [pane, top, left] of places) pane?.scrollTo(left, top);
   const contents = document.querySelector("#panel .contents");
-  if (contents && contents.id !== before) return focusPanel();
-  if (before && !contents) return document.getElementById(before.replace("contents", "case"))?.focus();
+  const isTyping = focused === active && active.dataset.unsent;
+  if (!isTyping && contents && contents.id !== before) return focusPanel();
+  if (!isTyping && before && !contents) return document.getElementById(before.replace("contents", "case"))?.focus();
   focused?.focus({ preventScroll: true });
 }
 

@@ -1,7 +1,7 @@
 import { forgetUnsent, markUnsent } from "./entries.js";
 import { fetchResults, search, submit, upload } from "./forms.js";
 import { press } from "./keys.js";
-import { change, go, refresh, settle } from "./navigation.js";
+import { change, follow, go, refresh, settle } from "./navigation.js";
 import { focusPanel } from "./swap.js";
 
 function setScheme(scheme) {
@@ -16,7 +16,7 @@ function click(event) {
   const address = target.closest("a")?.getAttribute("href");
   if (address?.startsWith("?") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    go(address);
+    follow(address);
   } else if (target.id === "scheme") {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     setScheme((document.documentElement.dataset.scheme ?? system) === "dark" ? "light" : "dark");
@@ -27,16 +27,10 @@ function click(event) {
   }
 }
 
-function renameOnEnter(form) {
-  const button = form.querySelector("[data-on-enter]");
-  button.value = "rename";
-  markUnsent(button);
-}
-
 function changed({ target }) {
   if (target.id === "upload" && target.files.length) upload(target.files[0].name, target.files[0]);
   if (target.matches("[data-search] :is(select, [type=checkbox])") && new URL(location.href).searchParams.has(target.form.dataset.search)) search(target.form);
-  if (target.name === "theme") renameOnEnter(target.form);
+  if (target.name === "theme") target.form.querySelector("[data-on-enter]").value = "rename";
 }
 
 function applySetting({ target }) {
