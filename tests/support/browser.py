@@ -70,6 +70,15 @@ def open_tab(browser, **options):
         context.close()
 
 
+def search_box(page):
+    return page.get_by_label("Search", exact=True)
+
+
+def search(page, text):
+    search_box(page).fill(text)
+    search_box(page).press("Enter")
+
+
 def _is_remote(url):
     parts = urlsplit(url)
     return parts.scheme in ("http", "https", "ws", "wss") and parts.hostname not in _LOOPBACK

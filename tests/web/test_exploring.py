@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
+from support.browser import search
 from support.comparator_files import document, saved
 from support.scripted import fair, pairs, reply
 
@@ -14,11 +15,6 @@ from bakeoff.stats import win_rate
 
 def listed(page, count):
     expect(page.locator("#count b")).to_have_text(str(count))
-
-
-def search(page, text):
-    page.get_by_label("Search", exact=True).fill(text)
-    page.get_by_label("Search", exact=True).press("Enter")
 
 
 def imported(texts_b, **more):

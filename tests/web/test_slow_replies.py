@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
+from support.browser import search, search_box
 from support.scripted import fair, pairs
 
 import bakeoff
@@ -35,10 +36,6 @@ def slow_reply(page, ask):
     page.evaluate("release()")
 
 
-def search_box(page):
-    return page.get_by_label("Search", exact=True)
-
-
 def show_raw_text(page):
     return page.get_by_role("link", name="Raw", exact=True).click
 
@@ -57,8 +54,7 @@ def test_selected_text_is_still_replaced_by_what_is_typed(page):
 
 
 def test_typing_goes_on_at_the_end_of_a_search_that_was_sent(page):
-    search_box(page).fill("answer 1")
-    search_box(page).press("Enter")
+    search(page, "answer 1")
     expect(page.locator("#count b")).to_have_text("11")
     page.keyboard.type("2")
     expect(search_box(page)).to_have_value("answer 12")

@@ -25,14 +25,12 @@ export function fieldsToKeep(twinOf, everyForm) {
 const hasLostItsChoice = ([field, twin]) => field.options && ![...(twin?.options ?? [])].some((each) => each.value === field.value);
 const holdsTheCaret = ([field, twin]) => field === document.activeElement && field.value === twin.value && field.checked === twin.checked;
 
-// Gives the field that now stands in the twin's place.
 export function keep(field, twin) {
-  if (!field.options) {
+  if (field.options) {
+    twin.value = field.value;
+    if (field.dataset.unsent) markUnsent(twin);
+  } else {
     // Only the field itself holds its caret, its selection and a half-typed number.
     twin.replaceWith(field);
-    return field;
   }
-  twin.value = field.value;
-  if (field.dataset.unsent) markUnsent(twin);
-  return twin;
 }

@@ -1,5 +1,5 @@
 import { forgetUnsent } from "./entries.js";
-import { change, go, said, say, send } from "./navigation.js";
+import { change, refresh, said, say, send } from "./navigation.js";
 
 // The forms that are on their way. Each is stored after the one before it.
 const waiting = [];
@@ -23,7 +23,7 @@ async function store(form, action, body) {
   if (response) {
     if (form.matches(".naming")) document.activeElement.blur();
     if (form.dataset.then) history.replaceState(null, "", form.dataset.then.replace(/^\?$/, location.pathname));
-    await go(location.href, { push: false });
+    await refresh();
     if (response.headers.has("X-Bakeoff-Said")) say(decodeURIComponent(response.headers.get("X-Bakeoff-Said")));
   } else failure = said();
   // The next form's success must not hide that one was not stored.

@@ -44,24 +44,21 @@ export function swap(page, quiet) {
   }
   const fields = fieldsToKeep((field) => twinOf(field, page), quiet);
   const active = document.activeElement;
-  let focused = active.id || quiet || active.matches("input, select") ? twinOf(active, page) : null;
+  const activeTwin = active.id || quiet || active.matches("input, select") ? twinOf(active, page) : null;
   const before = document.querySelector("#panel .contents")?.id;
 
   isSwapping = true;
   document.getElementById("view").replaceWith(view);
   isSwapping = false;
   document.getElementById("tabs")?.replaceWith(page.getElementById("tabs") ?? "");
-  for (const [field, twin] of fields) {
-    const kept = keep(field, twin);
-    if (field === active) focused = kept;
-  }
+  for (const [field, twin] of fields) keep(field, twin);
 
   for (const [pane, top, left] of places) pane?.scrollTo(left, top);
   const contents = document.querySelector("#panel .contents");
-  const isTyping = focused === active && active.dataset.unsent;
-  if (!isTyping && contents && contents.id !== before) return focusPanel();
-  if (!isTyping && before && !contents) return document.getElementById(before.replace("contents", "case"))?.focus();
-  focused?.focus({ preventScroll: true });
+  const isTyping = active.isConnected && active.dataset.unsent;
+  if (isTyping || contents?.id === before) (active.isConnected ? active : activeTwin)?.focus({ preventScroll: true });
+  else if (contents) focusPanel();
+  else document.getElementById(before.replace("contents", "case"))?.focus();
 }
 
 export function focusPanel() {
