@@ -159,6 +159,23 @@ def test_a_link_does_not_undo_a_change_that_is_on_its_way(page):
     expect(page.locator("#cases td.id")).to_have_count(10)
 
 
+@pytest.mark.parametrize("how", ["Enter", "double click"])
+def test_opening_a_case_does_not_undo_a_change_that_is_on_its_way(page, how):
+    with slow_reply(page, show_raw_text(page)):
+        if how == "Enter":
+            page.keyboard.type("j\n")
+        else:
+            page.locator("#case-0").dispatch_event("dblclick")
+    expect(page.locator("#panel #contents-0")).to_be_visible()
+    assert "text=raw" in page.url
+
+
+def test_a_link_to_the_page_that_is_shown_takes_back_a_change_on_its_way(page):
+    with slow_reply(page, show_raw_text(page)):
+        page.get_by_role("link", name="Markdown", exact=True).click()
+    assert "text=raw" not in page.url
+
+
 def test_a_panel_that_closes_leaves_the_focus_in_a_search_being_typed(page):
     page.goto(page.url + "?open=0")
     with slow_reply(page, lambda: page.keyboard.press("Escape")):

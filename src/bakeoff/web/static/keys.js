@@ -1,4 +1,4 @@
-import { go } from "./navigation.js";
+import { follow } from "./navigation.js";
 
 const ROWS = "#cases > tbody > tr";
 
@@ -8,11 +8,11 @@ async function move(step) {
   let next = rows[current ? rows.indexOf(current) + step : 0];
   const beyond = document.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
   if (!next && current && beyond) {
-    await go(beyond.getAttribute("href"));
+    await follow(beyond.getAttribute("href"));
     next = [...document.querySelectorAll(ROWS)].at(step > 0 ? 0 : -1);
   }
   next?.focus();
-  if (next && document.getElementById("panel")) go(next.dataset.open);
+  if (next && document.getElementById("panel")) follow(next.dataset.open);
 }
 
 function closeMenu() {
@@ -33,7 +33,7 @@ export function press(event) {
   }
   const taker = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key.split(" ").includes(key));
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
-  else if (key === "Enter" && target.dataset.open) go(target.dataset.open);
+  else if (key === "Enter" && target.dataset.open) follow(target.dataset.open);
   else if (key === "?") document.getElementById("keys").togglePopover();
   else if (!taker || event.repeat) return;
   else if (taker.matches("input")) {

@@ -19,7 +19,7 @@ export function say(text) {
 
 export const said = () => document.getElementById("message").textContent;
 
-export async function go(url, { push = true, quiet = false } = {}) {
+async function go(url, { push = true, quiet = false } = {}) {
   const turn = ++latest;
   clearTimeout(timer);
   const asked = fetch(url, { headers: HEADERS });
@@ -80,9 +80,10 @@ export function change(changes) {
 
 // A link was written for the page that is shown, and must not undo a change that is still on its way.
 export function follow(query) {
-  if (location.search === shownQuery) return go(query);
   const [from, to] = [new URLSearchParams(shownQuery), new URLSearchParams(query)];
   const changed = [...from.keys(), ...to.keys()].filter((name) => from.get(name) !== to.get(name));
+  // A link to the shown page itself takes that change back.
+  if (location.search === shownQuery || !changed.length) return go(query);
   return change(Object.fromEntries(changed.map((name) => [name, to.get(name) ?? ""])));
 }
 

@@ -1,7 +1,7 @@
 import { forgetUnsent, markUnsent } from "./entries.js";
 import { fetchResults, search, submit, upload } from "./forms.js";
 import { press } from "./keys.js";
-import { change, follow, go, refresh, settle } from "./navigation.js";
+import { change, follow, refresh, settle } from "./navigation.js";
 import { focusPanel } from "./swap.js";
 
 function setScheme(scheme) {
@@ -49,7 +49,7 @@ function point({ target }) {
 }
 
 document.addEventListener("click", click);
-document.addEventListener("dblclick", ({ target }) => target.closest("[data-open]") && go(target.closest("[data-open]").dataset.open));
+document.addEventListener("dblclick", ({ target }) => target.closest("[data-open]") && follow(target.closest("[data-open]").dataset.open));
 document.addEventListener("change", changed);
 document.addEventListener("change", applySetting);
 // A field that was kept from the page before reports no change of its own.
